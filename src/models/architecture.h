@@ -14,6 +14,7 @@ struct PinnedCheckpoint {
   std::string name;
   Index bytes;
   std::string sha256;
+  std::string commit;  // one that holds this file; if empty, only the main branch is asked
 };
 
 // How one library, such as timm or transformers, names the network's tensors in a checkpoint. Our

@@ -78,9 +78,11 @@ extern const Architecture resnet50 = {
     .last_stage = "layer4.",
     .tiny_last_stage = "layer4.",
     .checkpoints = {{"timm/resnet50.a1_in1k", 102469840,
-                     "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"},
+                     "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+                     "767268603ca0cb0bfe326fa87277f19c419566ef"},
                     {"microsoft/resnet-50", 102482854,
-                     "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e"}},
+                     "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+                     "34c2154c194f829b11125337b98c8f5f9965ff19"}},
     // timm has torchvision's names.
     .conventions = {Convention{}, kNumbered, transformers_convention()},
     .settings = {{"architecture",

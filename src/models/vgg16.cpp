@@ -43,7 +43,8 @@ extern const Architecture vgg16 = {
     .last_stage = "features.24.",
     .tiny_last_stage = "features.24.",
     .checkpoints = {{"timm/vgg16.tv_in1k", 553432986,
-                     "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8"}},
+                     "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+                     "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"}},
     .conventions = {Convention{}, kTimm},
     .settings = {{"architecture", {"vgg16"}},
                  {"global_pool", {"avg", "max"}},  // of a map that has one pixel
