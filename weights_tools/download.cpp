@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <functional>
@@ -20,8 +21,7 @@ namespace {
 
 using Sink = std::function<void(std::string_view bytes)>;
 
-// From curl's manual.
-constexpr int kHttpError = 22;
+// Exit codes, from curl's manual.
 constexpr int kCannotResume = 33;
 constexpr int kNoSuchLocalFile = 37;
 
@@ -67,29 +67,43 @@ pid_t start(std::vector<std::string> command, const Pipe& output, const Pipe& er
 }
 
 struct Outcome {
-  int status;  // curl's
+  int exit_code;  // curl's. For one HTTP error it varies with curl's version and the protocol.
+  HttpStatus status;
   std::string complaint;
-
-  bool no_such_file() const {
-    return status == kNoSuchLocalFile ||
-           (status == kHttpError && complaint.find(": 404") != std::string::npos);
-  }
 };
+
+// curl prints the body, and after it the three digits of the HTTP status. This passes on the body
+// and returns the status. (Only curl 7.63 and later can print the status anywhere else.)
+HttpStatus drain_body(Pipe& output, const Sink& sink) {
+  constexpr std::size_t kDigits = 3;
+  std::string held;
+  output.drain([&](std::string_view bytes) {
+    held += bytes;
+    if (held.size() <= kDigits) return;
+    sink({held.data(), held.size() - kDigits});
+    held.erase(0, held.size() - kDigits);
+  });
+  return HttpStatus{std::atoi(held.c_str())};
+}
 
 // curl writes into a pipe, not the file, so that it cannot go on writing once we are killed.
 Outcome run_curl(const std::string& url, Index first_byte, const Sink& sink) {
   Pipe output;
   Pipe errors;
-  const pid_t curl = start(
-      {"curl", "--silent", "--show-error", "--fail", "--location", "--globoff", "--connect-timeout",
-       "30", "--speed-time", "300", "--continue-at", concat(first_byte), "--url", url},
-      output, errors);
+  const pid_t curl = start({"curl", "--silent", "--show-error", "--fail", "--location", "--globoff",
+                            "--connect-timeout", "30", "--speed-time", "300", "--write-out",
+                            "%{http_code}", "--continue-at", concat(first_byte), "--url", url},
+                           output, errors);
+  const HttpStatus status = drain_body(output, sink);
   std::string complaint;
-  output.drain(sink);
   errors.drain([&](std::string_view text) { complaint += text; });
-  int status = 0;
-  waitpid(curl, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, complaint.substr(0, complaint.find('\n'))};
+  int ending = 0;
+  waitpid(curl, &ending, 0);
+  if (!WIFEXITED(ending)) fail_download("curl was killed");
+  const int exit_code = WEXITSTATUS(ending);
+  // A mirror may be a folder, named by a file:// URL. That has no status of its own.
+  return {exit_code, exit_code == kNoSuchLocalFile ? HttpStatus::kNotFound : status,
+          complaint.substr(0, complaint.find('\n'))};
 }
 
 Outcome append_rest(const std::string& url, const fs::path& partial,
@@ -97,7 +111,7 @@ Outcome append_rest(const std::string& url, const fs::path& partial,
   std::ofstream file(partial, std::ios::binary | std::ios::app);
   if (!file) fail(partial.string(), ": cannot write: ", std::strerror(errno));
   const auto first_byte = static_cast<Index>(fs::file_size(partial));
-  if (pin && first_byte >= pin->bytes) return {0};
+  if (pin && first_byte >= pin->bytes) return {0, HttpStatus::kOk};
   Index left = pin ? pin->bytes - first_byte : 0;
   Progress progress("Downloading MB", (left >> 20) + 1);
   return run_curl(url, first_byte, [&](std::string_view bytes) {
@@ -119,23 +133,29 @@ bool Pin::matches(const fs::path& file) const {
   return std::ssize(content.bytes) == bytes && mvtta::sha256(content.bytes) == sha256;
 }
 
-bool download(const std::string& url, const fs::path& file, const std::optional<Pin>& pin) {
-  if (pin && fs::exists(file) && pin->matches(file)) return true;
+HttpStatus download(const std::string& url, const fs::path& file, const std::optional<Pin>& pin) {
+  if (pin && fs::exists(file) && pin->matches(file)) return HttpStatus::kOk;
   const fs::path partial = file.string() + ".partial";
   if (!pin) fs::remove(partial);  // Nothing would show if the file had changed since.
   const bool resumed = fs::exists(partial);
   const Outcome outcome = append_rest(url, partial, pin);
-  if (outcome.status == 0 && (!pin || pin->matches(partial))) {
+  const bool refused = outcome.status >= HttpStatus::kBadRequest;
+  const bool whole = outcome.exit_code == 0 && !refused;
+  if (whole && (!pin || pin->matches(partial))) {
     fs::rename(partial, file);
-    return true;
+    return HttpStatus::kOk;
   }
-  const bool useless = outcome.status == 0 || outcome.status == kCannotResume;
+  const bool useless = whole || outcome.status == HttpStatus::kRangeNotSatisfiable ||
+                       (outcome.exit_code == kCannotResume && !refused);
   if (useless || fs::is_empty(partial)) fs::remove(partial);
   if (useless && resumed) return download(url, file, pin);
-  if (outcome.no_such_file()) return false;
-  if (outcome.status == 0) fail("the download does not have the pinned SHA-256, ", pin->sha256);
-  fail("the download failed (", printable(outcome.complaint),
-       "); try again, or give a file with --weights");
+  if (refused) return outcome.status;
+  if (whole) fail("the download does not have the pinned SHA-256, ", pin->sha256);
+  fail_download(printable(outcome.complaint));
+}
+
+void fail_download(const std::string& cause) {
+  fail("the download failed (", cause, "); try again, or give a file with --weights");
 }
 
 }  // namespace mvtta

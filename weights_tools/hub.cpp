@@ -14,14 +14,17 @@ namespace {
 
 const std::vector<std::string> kUsualFiles = {"model.safetensors", "pytorch_model.bin"};
 
-std::optional<Pin> find_pin(const std::string& name) {
+// Null unless the name is one that we have checked.
+const PinnedCheckpoint* find_pinned(const std::string& name) {
   for (const Backbone backbone : kBackbones) {
     for (const PinnedCheckpoint& pinned : backbone.architecture->checkpoints) {
-      if (pinned.name == name) return Pin{pinned.bytes, pinned.sha256};
+      if (pinned.name == name) return &pinned;
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
+
+Pin pin_of(const PinnedCheckpoint& pinned) { return {pinned.bytes, pinned.sha256}; }
 
 bool has_checkpoint_extension(const fs::path& path) {
   static const std::set<fs::path> extensions = {".safetensors", ".pth",  ".pt",
@@ -46,6 +49,72 @@ std::vector<fs::path> snapshots(const fs::path& repository) {
   return folders;
 }
 
+// As in Hugging Face's own client, the first of two variables that is not empty decides.
+void require_online(const std::string& name) {
+  static const std::set<std::string> true_values = {"1", "ON", "YES", "TRUE"};
+  const char* variable =
+      environment("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE";
+  std::string value = environment(variable);
+  std::ranges::transform(value, value.begin(), [](unsigned char c) { return std::toupper(c); });
+  if (true_values.contains(value)) {
+    fail("no cache holds a good copy, and ", variable, " forbids a download; unset it, fetch the ",
+         "model beforehand with `hf download ", name, "`, or give a file with --weights");
+  }
+}
+
+// A revision is a branch or a commit.
+std::string url_of(const std::string& name, const std::string& revision, const std::string& file) {
+  std::string endpoint = environment("HF_ENDPOINT", "https://huggingface.co");
+  if (endpoint.ends_with('/')) endpoint.pop_back();
+  return concat(endpoint, "/", name, "/resolve/", revision, "/", file);
+}
+
+// The hub does not tell strangers which private models exist. So we, who send no token, get 401 for
+// a mistyped name just as for a private or a gated model. Mirrors tend to answer 404.
+[[noreturn]] void explain_refusal(const std::string& name, HttpStatus status) {
+  const std::string answer = concat("HTTP ", static_cast<int>(status));
+  const std::string remedy =
+      concat("check the name, or if the model is private or gated, fetch it with `hf download ",
+             name, "` first");
+  if (status == HttpStatus::kUnauthorized || status == HttpStatus::kNotFound)
+    fail("there is no such file, and no such model on the server (", answer, "); ", remedy);
+  if (status == HttpStatus::kForbidden) fail("the server denies access (", answer, "); ", remedy);
+  fail_download(answer);
+}
+
+// The main branch can move and a commit cannot, but some mirrors serve only the branch. The hash is
+// the same for both, so either may also finish a download that the other began.
+fs::path download_pinned(const PinnedCheckpoint& pinned, const fs::path& folder) {
+  const std::string& file = kUsualFiles[0];
+  const auto ask = [&](const std::string& revision) {
+    return download(url_of(pinned.name, revision, file), folder / file, pin_of(pinned));
+  };
+  if (pinned.commit.empty() || ask(pinned.commit) != HttpStatus::kOk) {
+    const HttpStatus status = ask("main");
+    if (status != HttpStatus::kOk) explain_refusal(pinned.name, status);
+  }
+  return folder / file;
+}
+
+// Only 404 means that a file does not exist. To go on after another error could lose the
+// configuration, and so give the network the wrong mean.
+bool download_if_present(const std::string& name, const std::string& file, const fs::path& folder) {
+  const HttpStatus status = download(url_of(name, "main", file), folder / file);
+  if (status != HttpStatus::kOk && status != HttpStatus::kNotFound) explain_refusal(name, status);
+  return status == HttpStatus::kOk;
+}
+
+fs::path download_unpinned(const std::string& name, const fs::path& folder) {
+  const bool exists = download_if_present(name, "config.json", folder);
+  download_if_present(name, "preprocessor_config.json", folder);
+  for (const std::string& file : kUsualFiles) {
+    if (download_if_present(name, file, folder)) return folder / file;
+  }
+  if (!exists) explain_refusal(name, HttpStatus::kNotFound);
+  fail("the model has neither ", kUsualFiles[0], " nor ", kUsualFiles[1],
+       "; download its checkpoint, and give that file with --weights");
+}
+
 }  // namespace
 
 bool is_hub_name(const std::string& source) {
@@ -54,7 +123,7 @@ bool is_hub_name(const std::string& source) {
   };
   const fs::path path = source;
   if (std::count(source.begin(), source.end(), '/') != 1 || !path.has_filename()) return false;
-  return find_pin(source) ||
+  return find_pinned(source) != nullptr ||
          (std::all_of(source.begin(), source.end(), allowed) && !fs::exists(path.parent_path()) &&
           !has_checkpoint_extension(path) && path.filename() != "..");
 }
@@ -76,34 +145,23 @@ std::optional<fs::path> checkpoint_in(const fs::path& folder) {
 }
 
 std::optional<fs::path> find_in_hub_cache(const std::string& name) {
-  const std::optional<Pin> pin = find_pin(name);
+  const PinnedCheckpoint* pinned = find_pinned(name);
   for (const fs::path& snapshot :
        snapshots(hub_cache_folder() / ("models--" + as_file_name(name)))) {
     for (const std::string& usual : kUsualFiles) {
       const fs::path file = snapshot / usual;
-      if (fs::exists(file) && (!pin || pin->matches(file))) return file;
+      if (fs::exists(file) && (pinned == nullptr || pin_of(*pinned).matches(file))) return file;
     }
   }
   return std::nullopt;
 }
 
 fs::path download_from_hub(const std::string& name, const fs::path& folder) {
-  std::string endpoint = environment("HF_ENDPOINT", "https://huggingface.co");
-  if (endpoint.ends_with('/')) endpoint.pop_back();
-  const std::string base = endpoint + "/" + name + "/resolve/main/";
+  require_online(name);
   make_folder(folder);
   inform("Downloading " + name + ", once");
-  if (const std::optional<Pin> pin = find_pin(name)) {
-    if (download(base + kUsualFiles[0], folder / kUsualFiles[0], pin))
-      return folder / kUsualFiles[0];
-    fail("the server has no ", kUsualFiles[0], " of that name");
-  }
-  for (const char* file : {"config.json", "preprocessor_config.json"})
-    download(base + file, folder / file);
-  for (const std::string& file : kUsualFiles) {
-    if (download(base + file, folder / file)) return folder / file;
-  }
-  fail("there is no such file, and no such checkpoint on the server");
+  const PinnedCheckpoint* pinned = find_pinned(name);
+  return pinned != nullptr ? download_pinned(*pinned, folder) : download_unpinned(name, folder);
 }
 
 std::string as_file_name(std::string name) { return name.replace(name.find('/'), 1, "--"); }

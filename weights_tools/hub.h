@@ -20,7 +20,7 @@ std::optional<fs::path> checkpoint_in(const fs::path& folder);
 std::optional<fs::path> find_in_hub_cache(const std::string& name);
 
 // Downloads the checkpoint from $HF_ENDPOINT or huggingface.co into a folder, with its
-// configuration unless it is pinned. Returns the checkpoint file.
+// configuration unless it is pinned. Returns the checkpoint file. Fails if $HF_HUB_OFFLINE is true.
 fs::path download_from_hub(const std::string& name, const fs::path& folder);
 
 // "timm--resnet50.a1_in1k"

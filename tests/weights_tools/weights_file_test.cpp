@@ -25,6 +25,7 @@ struct Sandbox : TemporaryFolder {
     setenv("XDG_CACHE_HOME", (path() / "cache").c_str(), 1);
     setenv("HF_HUB_CACHE", (path() / "hub").c_str(), 1);
     setenv("HF_ENDPOINT", ("file://" + path().string() + "/server/").c_str(), 1);
+    setenv("HF_HUB_OFFLINE", "0", 1);
   }
 
   std::string save(const Tensors& tensors, const std::string& name = "file.safetensors") const {
@@ -153,7 +154,7 @@ TEST_CASE("a failure to map cached weights is not taken for damage, and damage d
   CHECK(fails_with("not a plain file", [] { load_weights("lab/net"); }));
   CHECK(fs::remove(cached));
   write_file(cached, "damaged");
-  CHECK(fails_with("no such checkpoint on the server", [] { load_weights("lab/net"); }));
+  CHECK(fails_with("no such model on the server", [] { load_weights("lab/net"); }));
   CHECK(fs::exists(cached));
 }
 
@@ -213,10 +214,11 @@ TEST_CASE("a pinned download goes on from its first part, or starts again if tha
   const Pin pin = {10, sha256("0123456789")};
   const fs::path file = box.path() / "file";
   box.write("file.partial", "0123");
-  CHECK(download("file://" + box.write("source", "????456789").string(), file, pin));
+  CHECK(download("file://" + box.write("source", "????456789").string(), file, pin) ==
+        HttpStatus::kOk);
   CHECK(read_file(file) == "0123456789");
   box.write("again.partial", "????");
-  CHECK(download("file://" + file.string(), box.path() / "again", pin));
+  CHECK(download("file://" + file.string(), box.path() / "again", pin) == HttpStatus::kOk);
   CHECK(read_file(box.path() / "again") == "0123456789");
 }
 
