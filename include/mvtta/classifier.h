@@ -47,7 +47,8 @@ class Classifier {
   const std::vector<std::string>& classes() const;
   const std::vector<std::string>& views() const;  // the default view first
 
-  // The default view starts a new sample. Any other adds to the present one.
+  // The default view starts a new sample. Any other adds to the present one. A model that was
+  // trained on `--features` takes, in place of an image, a .npy file of that view's features.
   Answer give(const std::string& view, const std::filesystem::path& image);
   Answer give(const std::string& view, const Frame& frame);
 

@@ -17,9 +17,15 @@ bool clear_cache = false;
 
 int data() {
   set_thread_count(given.threads);
-  Dataset dataset = load_images(given, /*decode=*/true);
-  identify_pictures(dataset.images);
-  if (!given.out.empty()) write_manifest(given.out, dataset);
+  Dataset dataset;
+  if (given.reading.features.empty()) {
+    dataset = load_images(given, /*decode=*/true);
+    identify_pictures(dataset.images);
+    if (!given.out.empty()) write_manifest(given.out, dataset);
+  } else {
+    dataset = load_features(given).first;
+    if (!given.out.empty()) write_manifest_in_order(given.out, dataset);
+  }
   return print(json ? dataset_json(dataset) : dataset_text(dataset));
 }
 
@@ -73,10 +79,10 @@ std::vector<Command> data_commands() {
   return {
       {"data", "Check a data set, and show its classes, views, groups and duplicates",
        "mvtta data photos --pattern '{label}_{sample}_{view}.jpg' --out photos/manifest.csv",
-       with_shared({manifest}, "<data> --threads --json"), data},
+       with_shared({manifest}, "<data> --features --threads --json"), data},
       {"embed", "Fill the feature cache, sharing the work under mpirun or srun",
        "mpirun -n 4 mvtta embed data/demo --backbone vgg16",
-       with_shared(embed_options, "<features> --json"), embed},
+       with_shared(embed_options, "<images> --json"), embed},
       {"cache", "Show the feature cache's size and limit, or clear it", "mvtta cache --clear",
        with_shared(cache_options, "--cache --cache-limit"), cache},
   };

@@ -59,7 +59,7 @@ std::vector<Command> method_commands() {
        [] { return print_results(job::score(given)); }},
       {"audit", "Measure each difference between the paper and its notebooks",
        "mvtta audit data/demo --folds 5",
-       with_shared({}, "<features> --epochs --seed --metrics --folds --json"), audit},
+       with_shared({}, "<images> --epochs --seed --metrics --folds --json"), audit},
   };
 }
 

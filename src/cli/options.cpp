@@ -19,6 +19,8 @@ Options shared_options() {
       {"--default-view", &given.reading.default_view, "The view taken first; by default the first"},
       {"--column", &given.reading.columns,
        "What a column is, as in group=patient; group= for none"},
+      {"--features", &given.reading.features,
+       "A .npy file with a row for each image, from any model; no image is then read"},
       {"--ignore-exif", &given.ignore_exif, "Read photographs unrotated, as torchvision does"},
       {"--white-level", &given.white_level, "The 16-bit value that becomes white", {}, 1, 65535},
 
@@ -75,7 +77,8 @@ Options with_shared(Options own, const std::string& names) {
       {"<data>", "DATA --pattern --default-view --column --ignore-exif --white-level"},
       {"<device>", "--device --precision --threads --batch"},
       {"<network>", "--backbone --weights <device>"},
-      {"<features>", "<data> <network> --cache --no-cache --cache-limit"},
+      {"<images>", "<data> <network> --cache --no-cache --cache-limit"},
+      {"<features>", "<images> --features"},
       {"<metrics>", "--metrics --metric"},
       {"<goals>", "--budget --target-accuracy --view-cost"},
       {"<training>",

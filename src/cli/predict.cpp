@@ -19,7 +19,7 @@ GivenViews parse_images(const Names& arguments, const Model& model) {
           concat(argument, ": expected VIEW=IMAGE, with one of the views ", joined(model.views)));
     }
     const std::string& view = bare ? model.views.front() : *named;
-    if (!paths.emplace(view, image_at(argument.substr(bare ? 0 : view.size() + 1))).second) {
+    if (!paths.emplace(view, GivenView{argument.substr(bare ? 0 : view.size() + 1)}).second) {
       throw UsageError(concat("the view ", view, " is given twice"));
     }
   }

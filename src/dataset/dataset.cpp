@@ -27,13 +27,17 @@ Dataset read_manifest(const fs::path& path, const DatasetSettings& settings) {
   const std::string file = path;
   const std::string text = read_file(path);
   const ColumnChoices choices(settings.columns);
-  CsvReader csv = open_table(text, file, {"sample", "label", "view", "path"}, choices);
-  const Index column = csv.column(choices.title("path")).value_or(0);
+  const bool needs_paths = settings.features.empty();
+  Names roles = {"sample", "label", "view"};
+  if (needs_paths || choices.chosen("path")) roles.emplace_back("path");
+  CsvReader csv = open_table(text, file, roles, choices);
+  const Index column = csv.column(choices.title("path")).value_or(kNone);
   const std::string folder = path.parent_path() / "";
   std::vector<ImageFile> images;
   const auto read_path = [&](Problems& problems) {
-    images.push_back({resolve(folder, csv.text(column)), csv.row()});
-    if (!csv.text(column).empty()) return;
+    const bool has_path = column != kNone && !csv.text(column).empty();
+    images.push_back({has_path ? resolve(folder, csv.text(column)) : "", csv.row()});
+    if (has_path || !needs_paths) return;
     problems.add(file, ", row ", csv.row(),
                  ": `path` is empty; a view that is missing needs no row");
   };
@@ -65,11 +69,13 @@ Names unlisted_images(const fs::path& folder, const Dataset& dataset) {
   return found;
 }
 
-// The (sample, view) of each row to write. A manifest's views come in the order in which its rows
+using Places = std::vector<std::pair<Index, Index>>;  // the (sample, view) of each row to write
+
+// A manifest's views come in the order in which its rows
 // first name them. So the first rows are one for each view, in their order, and the rest follow.
-std::vector<std::pair<Index, Index>> manifest_order(const Dataset& dataset) {
-  std::vector<std::pair<Index, Index>> first(dataset.views.size(), {-1, -1});
-  std::vector<std::pair<Index, Index>> rest;
+Places manifest_order(const Dataset& dataset) {
+  Places first(dataset.views.size(), {-1, -1});
+  Places rest;
   for (Index sample = 0; sample < std::ssize(dataset.samples); ++sample) {
     for (Index view = 0; view < std::ssize(dataset.views); ++view) {
       if (dataset.image(sample, view) == nullptr) continue;
@@ -79,6 +85,33 @@ std::vector<std::pair<Index, Index>> manifest_order(const Dataset& dataset) {
   std::erase(first, std::pair<Index, Index>(-1, -1));
   rest.insert(rest.begin(), first.begin(), first.end());
   return rest;
+}
+
+void write_rows(const fs::path& path, const Dataset& dataset, const Places& places) {
+  const fs::path base = fs::weakly_canonical(fs::absolute(path).parent_path());
+  std::unordered_map<std::string, fs::path> folders;  // each as seen from the new file
+  const auto seen_from_base = [&](const std::string& file) {
+    if (file.empty()) return file;
+    const fs::path image = fs::absolute(file);
+    const auto [folder, fresh] = folders.try_emplace(image.parent_path());
+    if (fresh) folder->second = fs::proximate(image.parent_path(), base);
+    return (folder->second / image.filename()).lexically_normal().string();
+  };
+  std::string text = concat("sample,label,view,path", dataset.named_groups ? ",group" : "",
+                            dataset.has_split() ? ",split\n" : "\n");
+  for (const auto& [number, view] : places) {
+    const Sample& sample = dataset.samples[number];
+    std::vector<CsvCell> cells = {sample.name, dataset.classes[sample.label], dataset.views[view],
+                                  seen_from_base(dataset.image(number, view)->path)};
+    if (dataset.named_groups) cells.emplace_back(dataset.groups[sample.group]);
+    if (dataset.has_split()) cells.emplace_back(to_string(sample.split));
+    text += csv_row(cells);
+  }
+  // A manifest may hold columns and corrections that exist nowhere else.
+  if (fs::exists(path) && map_file(path).bytes != text) {
+    fail(path.string(), ": it exists already, with other content; remove it, or name another file");
+  }
+  write_file(path, text);
 }
 
 }  // namespace
@@ -93,6 +126,7 @@ Dataset read_dataset(const fs::path& path, const DatasetSettings& settings) {
   for (const char* name : {"manifest.csv", "Manifest.csv", "manifest.CSV", "MANIFEST.CSV"}) {
     if (!fs::exists(path / name) || !settings.pattern.empty()) continue;
     Dataset dataset = read_manifest(path / name, settings);
+    if (!settings.features.empty()) return dataset;
     dataset.leave_out("images in the folder that its manifest does not list",
                       unlisted_images(path, dataset));
     return dataset;
@@ -101,26 +135,23 @@ Dataset read_dataset(const fs::path& path, const DatasetSettings& settings) {
 }
 
 void write_manifest(const fs::path& path, const Dataset& dataset) {
-  const fs::path base = fs::weakly_canonical(fs::absolute(path).parent_path());
-  std::unordered_map<std::string, fs::path> folders;  // each as seen from the new file
-  std::string text = concat("sample,label,view,path", dataset.named_groups ? ",group" : "",
-                            dataset.has_split() ? ",split\n" : "\n");
-  for (const auto& [number, view] : manifest_order(dataset)) {
-    const Sample& sample = dataset.samples[number];
-    const fs::path image = fs::absolute(dataset.image(number, view)->path);
-    const auto [folder, fresh] = folders.try_emplace(image.parent_path());
-    if (fresh) folder->second = fs::proximate(image.parent_path(), base);
-    std::vector<CsvCell> cells = {sample.name, dataset.classes[sample.label], dataset.views[view],
-                                  (folder->second / image.filename()).lexically_normal().string()};
-    if (dataset.named_groups) cells.emplace_back(dataset.groups[sample.group]);
-    if (dataset.has_split()) cells.emplace_back(to_string(sample.split));
-    text += csv_row(cells);
+  write_rows(path, dataset, manifest_order(dataset));
+}
+
+void write_manifest_in_order(const fs::path& path, const Dataset& dataset) {
+  Places places(dataset.images.size());
+  for (Index sample = 0; sample < std::ssize(dataset.samples); ++sample) {
+    for (Index view = 0; view < dataset.view_count(); ++view) {
+      const Index row = dataset.samples[sample].images[view];
+      if (row != kNone) places[row] = {sample, view};
+    }
   }
-  // A manifest may hold columns and corrections that exist nowhere else.
-  if (fs::exists(path) && map_file(path).bytes != text) {
-    fail(path.string(), ": it exists already, with other content; remove it, or name another file");
+  if (places.front().second != kDefaultView) {
+    throw UsageError(
+        "a manifest's first row gives its default view, but the rows must stay in the "
+        "order of --features: write it without --default-view");
   }
-  write_file(path, text);
+  write_rows(path, dataset, places);
 }
 
 std::vector<std::vector<Index>> duplicate_rows(const Dataset& dataset) {

@@ -23,6 +23,7 @@ struct DatasetSettings {
   std::string pattern;               // such as "{label}{group}_{view}({sample}).jpg"
   std::string default_view;          // by default, the first view named
   std::vector<std::string> columns;  // each as "group=patient"; "group=" says that there is none
+  std::string features;  // a file that stands in for the images, so that `path` is optional
 };
 
 // Reads a manifest, or the names in a folder (see docs/data.md). It opens no image:
@@ -35,6 +36,9 @@ Dataset read_folder(const std::filesystem::path& folder, const DatasetSettings& 
 
 // Writes paths relative to the new file. It replaces no file but one that is the same.
 void write_manifest(const std::filesystem::path& path, const Dataset& dataset);
+
+// The same with the rows in the order that they have, so that a file of features still fits them.
+void write_manifest_in_order(const std::filesystem::path& path, const Dataset& dataset);
 
 // The sets of rows that hold the same picture. The images must have been checked.
 std::vector<std::vector<Index>> duplicate_rows(const Dataset& dataset);

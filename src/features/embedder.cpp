@@ -26,13 +26,19 @@ Embedder::Embedder(Backend& backend, Weights weights, EmbedSettings settings)
   if (weights_.hash.empty()) settings_.cache.clear();  // nothing would tell them from others
 }
 
-FeatureRows Embedder::features(std::span<const ImageFile> images) {
+FloatRows Embedder::features(std::span<const ImageFile> images) {
   return rows("Features", cache_for("features", "", feature_count(weights_)), images,
               &Network::features);
 }
 
-FeatureRows Embedder::odin_logits(std::span<const ImageFile> images, const Head& head,
-                                  const OdinSettings& odin) {
+FeatureRows Embedder::features_of(const std::vector<ImageFile>& images,
+                                  const std::vector<Index>& chosen) {
+  const FloatRows found = features(items_at(images, chosen));
+  return {found.begin(), found.end()};
+}
+
+FloatRows Embedder::odin_logits(std::span<const ImageFile> images, const Head& head,
+                                const OdinSettings& odin) {
   const std::string details = concat(hash_tensors(head.tensors), ' ', std::setprecision(9),
                                      odin.temperature, ' ', odin.epsilon);
   return rows("ODIN", cache_for("odin", details, head.classes()), images,
@@ -61,8 +67,8 @@ RowCache& Embedder::cache_for(const std::string& kind, const std::string& detail
 }
 
 // Runs the pass over those images that the cache lacks, and then reads every row from the cache.
-FeatureRows Embedder::rows(const std::string& task, RowCache& cache,
-                           std::span<const ImageFile> images, const Pass& pass) {
+FloatRows Embedder::rows(const std::string& task, RowCache& cache,
+                         std::span<const ImageFile> images, const Pass& pass) {
   std::vector<ContentHash> keys;
   keys.reserve(images.size());
   for (const ImageFile& image : images) keys.push_back(cache_key(image, settings_.white_level));
@@ -90,7 +96,7 @@ FeatureRows Embedder::rows(const std::string& task, RowCache& cache,
   computed_ += std::ssize(missing);
   fail_if_any(errors);
 
-  FeatureRows result(keys.size());
+  FloatRows result(keys.size());
   for (Index i = 0; i < std::ssize(keys); ++i) result[i] = cache.row(keys[i]);
   return result;
 }

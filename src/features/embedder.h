@@ -1,6 +1,7 @@
 // Backbone passes over image files, each done once and then found in the cache.
 #pragma once
 
+#include "features/feature_source.h"
 #include "features/network.h"
 #include "features/row_cache.h"
 
@@ -17,18 +18,21 @@ struct EmbedSettings {
 // The images must have passed check_image_files. The rows that come back are mapped from the
 // cache, and stay valid as long as the Embedder. If all are there, the network is never compiled,
 // and of the weights only `hash` and the sizes are read.
-class Embedder {
+class Embedder : public FeatureSource {
  public:
   Embedder(Backend& backend, Weights weights, EmbedSettings settings);
 
   // One row [features] for each image, in the images' order.
-  FeatureRows features(std::span<const ImageFile> images);
+  FloatRows features(std::span<const ImageFile> images);
 
   // The head's logits for each image after ODIN's nudge.
-  FeatureRows odin_logits(std::span<const ImageFile> images, const Head& head,
-                          const OdinSettings& odin = {});
+  FloatRows odin_logits(std::span<const ImageFile> images, const Head& head,
+                        const OdinSettings& odin = {});
 
-  Backend& backend() const { return backend_; }
+  FeatureRows features_of(const std::vector<ImageFile>& images,
+                          const std::vector<Index>& chosen) override;
+  Embedder* backbone() override { return this; }
+  Backend& backend() const override { return backend_; }
   const Weights& weights() const { return weights_; }
   const EmbedSettings& settings() const { return settings_; }
   Preprocessing preprocessing() const {
@@ -47,8 +51,8 @@ class Embedder {
 
   fs::path row_folder(const std::string& kind, const std::string& details) const;
   RowCache& cache_for(const std::string& kind, const std::string& details, Index width);
-  FeatureRows rows(const std::string& task, RowCache& cache, std::span<const ImageFile> images,
-                   const Pass& pass);
+  FloatRows rows(const std::string& task, RowCache& cache, std::span<const ImageFile> images,
+                 const Pass& pass);
 
   Backend& backend_;
   Weights weights_;

@@ -5,13 +5,11 @@
 #include <functional>
 #include <optional>
 
+#include "features/feature_row.h"
 #include "features/graphs.h"
 #include "runtime/session.h"
 
 namespace mvtta {
-
-// Views of feature vectors, which may lie anywhere, such as in a mapped file.
-using FeatureRows = std::vector<std::span<const float>>;
 
 // Any number of images, which are loaded only as they are needed.
 struct ImageStream {

@@ -22,20 +22,20 @@ std::string_view value_of(std::string_view header, const std::string& key) {
   return without_leading(header.substr(start + key.size() + 3), " ");
 }
 
-// '<f4', or '|u1' where the byte order does not matter.
-const ElementType* parse_type(std::string_view text) {
+// '<f4' is little-endian and '>f4' big-endian. In '|u1' the byte order does not matter.
+void parse_type(std::string_view text, NpyHeader& header) {
+  if (text.starts_with('[')) fail("it holds records with named fields, and not plain numbers");
   const std::string_view name = ByteReader(text).skip(1).take_until('\'');
-  const bool little_endian = name.starts_with('<') || name.starts_with('|');
-  const auto* type =
-      little_endian ? find_element_type(&ElementType::numpy, name.substr(1)) : nullptr;
-  if (type == nullptr) fail("its type ", printable(name), " is not a little-endian number");
-  return type;
+  header.big_endian = name.starts_with('>');
+  header.type = find_element_type(&ElementType::numpy, without_leading(name, "<>|"));
+  if (header.type == nullptr)
+    fail("its type ", printable(name), " is not a number of up to 64 bits, such as float32");
 }
 
-// (4, 3, 224, 224), (4,) or ()
+// (4, 3, 224, 224), (4,) or (). Python 2 may write (4L,).
 Shape parse_shape(std::string_view text) {
   Shape shape;
-  while (!(text = without_leading(text, "(, ")).starts_with(')')) {
+  while (!(text = without_leading(text, "(, L")).starts_with(')')) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), shape.emplace_back());
     if (error != std::errc()) fail("its shape is damaged");
     text.remove_prefix(end - text.begin());
@@ -50,24 +50,37 @@ Shape reversed(const Shape& shape) { return {shape.rbegin(), shape.rend()}; }
 
 // The file is the magic, two bytes of version, the header's length, the header and the values. A
 // header reads {'descr': '<f4', 'fortran_order': False, 'shape': (4, 3), }.
-StoredTensor parse_npy(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic)) fail("it is not an npy file");
+NpyHeader parse_npy_header(std::string_view bytes) {
+  if (bytes.starts_with("PK\3\4")) {
+    fail("it is an archive, as numpy.savez and torch.save write, and not an npy file: save the ",
+         "one array with numpy.save");
+  }
+  if (!bytes.starts_with(kMagic)) fail("it is not an npy file, as numpy.save writes");
   ByteReader file(bytes.substr(kMagic.size()));
-  const bool first_version = file.take(2)[0] == 1;
+  const int version = static_cast<unsigned char>(file.take(2)[0]);
+  if (version < 1 || version > 3) fail("its npy version is ", version, ", and not 1, 2 or 3");
   const std::uint32_t length =
-      first_version ? file.number<std::uint16_t>() : file.number<std::uint32_t>();
+      version == 1 ? file.number<std::uint16_t>() : file.number<std::uint32_t>();
   if (length > kLargestHeader) {
     fail("its header of ", length, " bytes is past the limit of ", kLargestHeader);
   }
-  const std::string_view header = file.take(length);
-  const ElementType* type = parse_type(value_of(header, "descr"));
-  const Shape shape = parse_shape(value_of(header, "shape"));
-  // In Fortran's order the first axis moves fastest, so its strides are those of the reversed
-  // shape.
-  const bool column_major = value_of(header, "fortran_order").starts_with("True");
+  const std::string_view text = file.take(length);
+  NpyHeader header;
+  parse_type(value_of(text, "descr"), header);
+  header.shape = parse_shape(value_of(text, "shape"));
+  header.column_major = value_of(text, "fortran_order").starts_with("True");
+  header.size = bytes.size() - file.rest().size();
+  file.skip(element_count(header.shape) * header.type->size);
+  return header;
+}
+
+StoredTensor parse_npy(std::string_view bytes) {
+  const auto [type, big_endian, shape, column_major, size] = parse_npy_header(bytes);
+  if (big_endian) fail("its numbers are not little-endian");
+  // The strides of Fortran's order are those of the reversed shape.
   return {type, shape,
           column_major ? reversed(row_major_strides(reversed(shape))) : row_major_strides(shape),
-          file.take(element_count(shape) * type->size)};
+          bytes.substr(size, element_count(shape) * type->size)};
 }
 
 Tensor read_npy(const fs::path& path) {

@@ -34,6 +34,7 @@ void check_unchanged(const ImageFile& file, std::string_view bytes) {
 }  // namespace
 
 std::string ImageFile::name() const {
+  if (path.empty()) return concat("(manifest row ", row, ")");
   return row == 0 ? path : concat(path, " (manifest row ", row, ")");
 }
 

@@ -15,15 +15,15 @@ Embedded run_odin_passes(const JobOptions& options, const Rank& rank) {
   const std::vector<ImageFile> scored =
       items_at(data.images, images_to_score(data, recall_split(data, model.split)));
   const std::span<const ImageFile> images = rank.share(std::span(scored));
-  Embedder embedder(*workspace.backend, tuned_weights(model, workspace.embedder.weights()),
-                    workspace.embedder.settings());
+  Embedder embedder(*workspace.backend, tuned_weights(model, workspace.embedder().weights()),
+                    workspace.embedder().settings());
   embedder.odin_logits(images, model.heads.front());
   return {std::ssize(images), embedder.computed()};
 }
 
 }  // namespace
 
-Embedded embed(const JobOptions& options, const std::function<void(const FeatureRows&)>& take) {
+Embedded embed(const JobOptions& options, const std::function<void(const FloatRows&)>& take) {
   const Rank rank = launcher_rank();
   const bool writes = !options.out.empty();
   if (options.no_cache && !writes && !take) throw UsageError("--no-cache needs --out");
@@ -40,15 +40,15 @@ Embedded embed(const JobOptions& options, const std::function<void(const Feature
                              [&](const fs::path& input) { refuse_to_replace(options.out, input); });
     file.emplace(options.out);
   }
-  const FeatureRows rows =
-      workspace.embedder.features(rank.share(std::span(workspace.data.images)));
+  const FloatRows rows =
+      workspace.embedder().features(rank.share(std::span(workspace.data.images)));
   if (take) take(rows);
   if (file) {
     file->write(npy_header({std::ssize(rows), std::ssize(rows.front())}));
     for (const std::span<const float> row : rows) file->write(bytes_of(row));
     file->commit();
   }
-  return {std::ssize(rows), workspace.embedder.computed()};
+  return {std::ssize(rows), workspace.embedder().computed()};
 }
 
 }  // namespace mvtta::job

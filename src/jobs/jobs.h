@@ -20,7 +20,7 @@ Results evaluate(const JobOptions& options);
 // <name>, and keeps its prefix if that name is one of ours.
 Results score(const JobOptions& options);
 
-std::vector<AuditRow> audit(const JobOptions& options);
+std::vector<AuditRow> audit(JobOptions options);
 
 // A saved model, ready to answer one sample after another.
 Predictor predict(const JobOptions& options);
@@ -32,6 +32,6 @@ struct Embedded {
 
 // Fills the cache with the data's features or, given a model, with ODIN's passes for it. Under
 // mpirun or srun each process does its share. `take` may look at the rows before they are let go.
-Embedded embed(const JobOptions& options, const std::function<void(const FeatureRows&)>& take = {});
+Embedded embed(const JobOptions& options, const std::function<void(const FloatRows&)>& take = {});
 
 }  // namespace mvtta::job

@@ -16,6 +16,7 @@ struct JobOptions {
   std::string model;  // the folder of a saved one
   Settings settings;
   Index folds = 0;
+  std::string classes;  // a file that names the class of each of the checkpoint's logits
 
   std::string backbone;
   std::string weights;

@@ -27,11 +27,12 @@ void commit_results(OutputFolder& out, const JobOptions& options, const Results&
   const Thumbnails thumbnails = [&](Index sample, Index view) {
     ++copies;
     return thumbnail(*workspace->data.image(sample, view),
-                     workspace->embedder.settings().white_level);
+                     workspace->embedder().settings().white_level);
   };
   out.write("results.json", results_json(results));
   out.write("predictions.csv", predictions_csv(results));
-  write_report(out, results, workspace == nullptr || options.no_images ? nullptr : thumbnails);
+  const bool read_images = workspace != nullptr && workspace->source->backbone() != nullptr;
+  write_report(out, results, read_images && !options.no_images ? thumbnails : nullptr);
   out.commit();
   inform("The results are in " + options.out);
   if (copies > 0) {

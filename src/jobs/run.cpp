@@ -11,7 +11,12 @@ namespace {
 
 // The settings of a new model. ODIN takes three backbone passes for each head, so where several
 // heads are trained it runs only if it is listed.
-Settings settled(Settings settings, bool several_heads) {
+Settings settled(const JobOptions& options, bool several_heads) {
+  Settings settings = options.settings;
+  settings.given_features = !options.reading.features.empty();
+  if (settings.given_features && settings.finetunes())
+    throw UsageError(
+        "--finetune is off: it trains the backbone, and with --features there is none");
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
   warn_of_no_effect(!settings.finetunes() && settings.finetune_epochs > 0, "--finetune-epochs",
@@ -39,15 +44,18 @@ Model saved_model(const JobOptions& options) {
 
 Results results_of(const JobOptions& options, const Dataset& data, const Model& model,
                    std::vector<Evaluation> evaluations, Remarks remarks) {
-  Results results = {.set = data,
-                     .data = options.data,
-                     .backbone = model.weights.backbone,
-                     .recipe = model.settings.recipe,
-                     .headline = model.policy().name,
-                     .seed = static_cast<std::uint64_t>(model.settings.seed),
-                     .options = model.settings.changed_options(),
-                     .remarks = std::move(remarks)};
+  Results results = {
+      .set = data,
+      .data = options.data,
+      .backbone = model.settings.given_features ? "no backbone" : model.weights.backbone,
+      .recipe = model.settings.recipe,
+      .headline = model.policy().name,
+      .seed = static_cast<std::uint64_t>(model.settings.seed),
+      .options = model.settings.changed_options(),
+      .remarks = std::move(remarks)};
   if (model.white_level > 0) results.options.push_back(concat("--white-level ", model.white_level));
+  if (model.settings.given_features)
+    results.options.push_back("--features " + options.reading.features);
   results.set_evaluations(std::move(evaluations));
   return results;
 }
@@ -55,7 +63,7 @@ Results results_of(const JobOptions& options, const Dataset& data, const Model& 
 }  // namespace
 
 Results run(const JobOptions& options) {
-  const Settings settings = settled(options.settings, /*several_heads=*/options.folds > 0);
+  const Settings settings = settled(options, /*several_heads=*/options.folds > 0);
   const auto out = open_output(options, "run");
   Workspace workspace(options);
   if (out)
@@ -63,15 +71,16 @@ Results run(const JobOptions& options) {
                  {"results.json", "predictions.csv", "report.html", "model/model.json"});
   const Dataset& data = workspace.data;
   const std::vector<Split> splits = make_splits(data, options.folds, settings.seed);
-  const Model untrained = new_model(data, workspace.embedder, settings, weights_source(options));
-  const Remarks remarks = remark_on(data, splits);
+  const Model untrained = new_model(data, *workspace.source, settings, weights_source(options));
+  const Remarks remarks = remark_on(data, splits, settings.notes_on_metrics());
   require_test_samples(splits.front());
 
   // All at once, under one progress bar. A fine-tuned backbone has features of its own.
-  if (!settings.finetunes()) workspace.embedder.features(data.images);
+  if (!settings.finetunes())
+    workspace.source->features_of(data.images, numbers_below(std::ssize(data.images)));
   std::optional<Experiment> experiment;
   const auto fit = [&](const Split& split) {
-    experiment.emplace(data, workspace.embedder, split, untrained);
+    experiment.emplace(data, *workspace.source, split, untrained);
     experiment->train();
     experiment->select();
   };
@@ -91,15 +100,15 @@ Results run(const JobOptions& options) {
 }
 
 Model train(const JobOptions& options) {
-  const Settings settings = settled(options.settings, /*several_heads=*/false);
+  const Settings settings = settled(options, /*several_heads=*/false);
   const auto out = open_output(options, "model");
   Workspace workspace(options);
   if (out) guard_output(*out, options, workspace, {"model.json"});
   const Dataset& data = workspace.data;
   const Split split = make_splits(data, 0, settings.seed).front();
-  remark_on(data, {split});
-  Experiment experiment(data, workspace.embedder, split,
-                        new_model(data, workspace.embedder, settings, weights_source(options)));
+  remark_on(data, {split}, settings.notes_on_metrics());
+  Experiment experiment(data, *workspace.source, split,
+                        new_model(data, *workspace.source, settings, weights_source(options)));
   experiment.train();
   if (out) {
     write_model(*out, "", experiment.model);
@@ -114,7 +123,7 @@ Model select(const JobOptions& options) {
   model.settings.change_goals(options.settings);
   find_recipe(model.settings.recipe).check_settings(model.settings, model.views);
   Workspace workspace(options, &model);
-  Experiment experiment(workspace.data, workspace.embedder,
+  Experiment experiment(workspace.data, *workspace.source,
                         recall_split(workspace.data, model.split), model);
   remark_on(workspace.data, {experiment.split}, {recall_note(workspace.data, model.split)});
   experiment.select();
@@ -135,26 +144,31 @@ Results evaluate(const JobOptions& options) {
       "new samples that the split marks for training or validation, which `--column split=` would "
       "test",
       remove_unseen_fitting_samples(data, model.split, split));
-  Experiment experiment(data, workspace.embedder, split, model);
-  const Remarks remarks = remark_on(data, {experiment.split}, {recall_note(data, model.split)});
+  Experiment experiment(data, *workspace.source, split, model);
+  Names notes = model.settings.notes_on_metrics();
+  notes.push_back(recall_note(data, model.split));
+  const Remarks remarks = remark_on(data, {experiment.split}, notes);
   Results results = results_of(options, data, model, {experiment.evaluate()}, remarks);
   if (out) commit_results(*out, options, results, &workspace);
   return results;
 }
 
-std::vector<AuditRow> audit(const JobOptions& options) {
-  Settings settings = options.settings;
-  settings.metric = "entropy";  // so that the mean over the metrics is never empty
-  settings = settled(settings, /*several_heads=*/true);
+std::vector<AuditRow> audit(JobOptions options) {
+  options.settings.metric = "entropy";  // so that the mean over the metrics is never empty
+  const Settings settings = settled(options, /*several_heads=*/true);
   Workspace workspace(options);
-  return audit_paper(workspace.data, workspace.embedder, settings, options.folds);
+  return audit_paper(workspace.data, workspace.embedder(), settings, options.folds);
 }
 
 Predictor predict(const JobOptions& options) {
   warn_of_no_effect(options.batch > 0, "--batch", "on `predict`, which takes one image at a time");
   Model model = saved_model(options);
   model.use_metrics(options.settings);
-  return {open_device(options), model, load_checkpoint(options, &model)};
+  if (!model.settings.given_features)
+    return {open_device(options), model, load_checkpoint(options, &model)};
+  warn_of_no_effect(!options.weights.empty(), "--weights", "on a model that has no backbone");
+  warn_of_no_effect(!options.backbone.empty(), "--backbone", "on a model that has none");
+  return {open_device(options), model, std::nullopt};
 }
 
 }  // namespace mvtta::job

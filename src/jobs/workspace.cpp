@@ -34,6 +34,38 @@ EmbedSettings embed_settings(const JobOptions& options, const Model* model, Data
   return settings;
 }
 
+void warn_of_options_for_images(const JobOptions& options) {
+  const std::pair<const char*, bool> given[] = {{"--backbone", !options.backbone.empty()},
+                                                {"--weights", !options.weights.empty()},
+                                                {"--ignore-exif", options.ignore_exif},
+                                                {"--white-level", options.white_level != 0},
+                                                {"--batch", options.batch > 0},
+                                                {"--cache", !options.cache.empty()},
+                                                {"--cache-limit", options.cache_limit > 0}};
+  for (const auto& [option, is_given] : given)
+    warn_of_no_effect(is_given, option, "with --features, since no image is read");
+}
+
+// A model knows its training samples by what it read of them, so it must be given the same kind.
+void require_same_kind_of_data(const JobOptions& options, const Model& model) {
+  const bool has_features = !options.reading.features.empty();
+  if (model.settings.given_features && !has_features) {
+    throw UsageError(
+        "the model was trained on --features, so it has no backbone to read images "
+        "with: give the data's features with --features");
+  }
+  if (has_features && !model.settings.given_features) {
+    throw UsageError(
+        "the model was trained on images, and could not tell its training samples "
+        "among --features: give it the images, or train a model on the features");
+  }
+}
+
+void prepare_for_split(Dataset& data, const Model* model) {
+  model != nullptr ? renumber(data, model->classes, model->views) : require_classes_and_views(data);
+  merge_groups_that_share_images(data);
+}
+
 }  // namespace
 
 std::unique_ptr<Backend> open_device(const JobOptions& options, SelfTest self_test) {
@@ -73,31 +105,58 @@ Dataset load_images(const JobOptions& options, bool decode) {
   return data;
 }
 
-Dataset load_samples(JobOptions options, const Model* model) {
-  std::string& default_view = options.reading.default_view;
-  if (model != nullptr && default_view.empty()) default_view = model->views.front();
-  Dataset data = load_images(options);
-  identify_pictures(data.images, open_cache(options));
-  naming_file(options.data, [&] {
-    model != nullptr ? renumber(data, model->classes, model->views)
-                     : require_classes_and_views(data);
-    merge_groups_that_share_images(data);
-  });
-  return data;
+std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const Model* model) {
+  warn_of_options_for_images(options);
+  Dataset data = read_dataset(options.data, options.reading);
+  FeatureTable table(options.reading.features, std::ssize(data.images),
+                     model != nullptr ? model->heads.front().inputs() : 0);
+  table.check_and_identify(data.images);
+  if (data.images.front().row == 0) {
+    data.add_note(concat("the folder has no manifest, so the features' rows are taken as `embed ",
+                         "--out` writes them: sample by sample, with the views in the order ",
+                         first_few(data.views, 10)));
+  }
+  return {std::move(data), std::move(table)};
 }
 
-Workspace::Workspace(const JobOptions& options, const Model* model, bool for_a_split)
-    : backend(open_device(options)),
-      data(for_a_split ? load_samples(options, model) : load_images(options)),
-      embedder(*backend, load_checkpoint(options, model), embed_settings(options, model, data)) {
+Workspace::Workspace(const JobOptions& given, const Model* model, bool for_a_split)
+    : backend(open_device(given)) {
+  JobOptions options = given;
+  if (model != nullptr) {
+    require_same_kind_of_data(options, *model);
+    if (options.reading.default_view.empty()) options.reading.default_view = model->views.front();
+  }
+  if (options.reading.features.empty()) {
+    data = load_images(options);
+    if (for_a_split) identify_pictures(data.images, open_cache(options));
+  } else {
+    auto [listed, table] = load_features(options, model);
+    data = std::move(listed);
+    source = std::make_unique<GivenFeatures>(*backend, std::move(table));
+  }
+  if (for_a_split) naming_file(options.data, [&] { prepare_for_split(data, model); });
+  if (source) return;
+  // The data is found sound before any checkpoint is downloaded.
+  source = std::make_unique<Embedder>(*backend, load_checkpoint(options, model),
+                                      embed_settings(options, model, data));
   warn_of_no_effect(options.no_cache && options.cache_limit > 0, "--cache-limit",
                     "with --no-cache");
 }
 
+Embedder& Workspace::embedder() const {
+  if (source->backbone() == nullptr) throw UsageError("this needs images, and not --features");
+  return *source->backbone();
+}
+
 void Workspace::for_each_input(const JobOptions& options,
                                const std::function<void(const fs::path&)>& take) const {
-  for (const ImageFile& image : data.images) take(image.path);
-  for (const std::string& file : embedder.weights().files) take(file);
+  for (const std::string& file : {options.reading.features, options.classes}) {
+    if (!file.empty()) take(file);
+  }
+  if (const Embedder* backbone = source->backbone()) {
+    for (const ImageFile& image : data.images) take(image.path);
+    for (const std::string& file : backbone->weights().files) take(file);
+  }
   if (!fs::is_directory(options.data)) return take(options.data);
   for (const fs::path& file : fs::directory_iterator(options.data)) {
     const std::string name = lower_case(file.filename().string());

@@ -1,9 +1,10 @@
-// Turns a job's options into what it works with: a back end, checked images, and their features.
+// Turns a job's options into what it works with: a back end, checked data, and its features.
 #pragma once
 
 #include "devices/devices.h"
 #include "features/cache_folder.h"
 #include "features/embedder.h"
+#include "features/feature_table.h"
 #include "jobs/options.h"
 #include "recipes/model.h"
 
@@ -25,22 +26,27 @@ fs::path open_cache(const JobOptions& options);
 // Reads the data set, and checks every image on all threads. `decode` finds more, but is slower.
 Dataset load_images(const JobOptions& options, bool decode = false);
 
-// The same, made ready for a split. Given a model, it is numbered as that model's data was.
-Dataset load_samples(JobOptions options, const Model* model);
+// Reads the data set and the --features of its images, none of which is opened.
+std::pair<Dataset, FeatureTable> load_features(const JobOptions& options,
+                                               const Model* model = nullptr);
 
 struct Workspace {
-  // Without `for_a_split`, the data need not have two classes or two views.
-  explicit Workspace(const JobOptions& options, const Model* model = nullptr,
+  // Without `for_a_split`, the data need not have two classes or two views. With it and a model,
+  // the data is numbered as that model's was.
+  explicit Workspace(const JobOptions& given, const Model* model = nullptr,
                      bool for_a_split = true);
 
-  // Hands `take` each table, image and checkpoint that the job reads, none of which it may replace.
+  // For a job that cannot do with given features.
+  Embedder& embedder() const;
+
+  // Hands `take` each file that the job reads, none of which it may replace.
   void for_each_input(const JobOptions& options,
                       const std::function<void(const fs::path&)>& take) const;
 
   CacheTrimmer trimmer;  // first, so that it acts last
   std::unique_ptr<Backend> backend;
   Dataset data;
-  Embedder embedder;
+  std::unique_ptr<FeatureSource> source;
 };
 
 }  // namespace mvtta

@@ -39,17 +39,17 @@ const Names& Classifier::classes() const { return state_->predictor.model().clas
 const Names& Classifier::views() const { return state_->predictor.model().views; }
 
 Answer Classifier::give(const std::string& view, const fs::path& image) {
-  return state_->predictor.give(
-      {{view, [&](const Preprocessing& how) { return load_image(image, how); }}});
+  if (image.empty()) fail("the path of the view ", view, " is empty");
+  return state_->predictor.give({{view, {.file = image}}});
 }
 
 Answer Classifier::give(const std::string& view, const Frame& frame) {
   return state_->predictor.give(
-      {{view, [&](const Preprocessing& how) { return from_frame(frame, how); }}});
+      {{view, {.frame = [&](const Preprocessing& how) { return from_frame(frame, how); }}}});
 }
 
 Answer Classifier::skip(const std::string& view) {
-  return state_->predictor.give({{view, nullptr}});
+  return state_->predictor.give({{view, GivenView()}});
 }
 
 }  // namespace mvtta

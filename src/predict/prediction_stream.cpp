@@ -21,7 +21,7 @@ Answer answer_line(Predictor& predictor, const std::string& line) {
   }
   GivenViews views;
   for (const auto& [view, path] : json.items())
-    views[view] = image_at(path.is_null() ? "" : path.get<std::string>());
+    views[view] = {path.is_null() ? "" : path.get<std::string>()};
   return predictor.give(views);
 }
 

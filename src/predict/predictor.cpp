@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "features/feature_table.h"
+#include "formats/text.h"
 #include "recipes/uncertainty.h"
 
 namespace mvtta {
@@ -40,16 +42,10 @@ Names explain_last_view(const Policy& policy, const Seen& seen, const SampleSet&
 
 }  // namespace
 
-ImageLoader image_at(const std::string& path) {
-  if (path.empty()) return nullptr;
-  return [path](const Preprocessing& how) { return load_image(path, how); };
-}
-
-Predictor::Predictor(std::shared_ptr<Backend> backend, Model model, Weights checkpoint)
-    : backend_(std::move(backend)),
-      model_(std::move(model)),
-      names_{model_.classes, model_.views},
-      network_(*backend_, tuned_weights(model_, std::move(checkpoint)), 1) {
+Predictor::Predictor(std::shared_ptr<Backend> backend, Model model,
+                     std::optional<Weights> checkpoint)
+    : backend_(std::move(backend)), model_(std::move(model)), names_{model_.classes, model_.views} {
+  if (checkpoint) network_.emplace(*backend_, tuned_weights(model_, std::move(*checkpoint)), 1);
   model_.policy();  // fails now, not at the first image
 }
 
@@ -79,20 +75,36 @@ Answer Predictor::give(const GivenViews& views) {
   return answer;
 }
 
+Predictor::View Predictor::load(const GivenView& given) const {
+  if (given.empty()) return {.unavailable = true};
+  if (network_) {
+    const Preprocessing how = {.size = network_->weights().image_size(),
+                               .upright = model_.upright,
+                               .white_level = model_.white_level};
+    return {.image = given.frame ? given.frame(how) : load_image(given.file, how)};
+  }
+  const Index width = model_.heads.front().inputs();
+  if (!lower_case(given.file).ends_with(".npy")) {
+    fail(
+        "the model was trained on --features, so it has no backbone to read an image with: give "
+        "each view as a .npy file of its ",
+        width, " features");
+  }
+  return {.features = read_feature_row(given.file, width)};
+}
+
 void Predictor::store(const GivenViews& views) {
   // If this was meant to start a new sample and fails, later views must not join the old one.
   for (const auto& given : views) {
     if (position_of(given.first, model_.views) <= kDefaultView) forget();
   }
-  const Preprocessing how = {.size = network_.weights().image_size(),
-                             .upright = model_.upright,
-                             .white_level = model_.white_level};
   std::map<Index, View> loaded;
-  for (const auto& [name, load] : views) {
+  for (const auto& [name, given] : views) {
     const Index view = position_of(name, model_.views);
     if (view < 0) fail("the model has no view \"", name, "\", only ", joined(model_.views));
-    if (view == kDefaultView && !load) fail("the default view, ", name, ", cannot be missing");
-    loaded[view] = load ? View{.image = load(how)} : View{.unavailable = true};
+    if (view == kDefaultView && given.empty())
+      fail("the default view, ", name, ", cannot be missing");
+    loaded[view] = load(given);
   }
   if (views_.empty() && !loaded.contains(kDefaultView)) {
     fail("a sample starts with its default view, ", model_.views[kDefaultView]);
@@ -103,13 +115,14 @@ void Predictor::store(const GivenViews& views) {
 
 std::optional<Logits> Predictor::logits_of(Index view) {
   View& given = views_[view];
-  if (!given.image) return std::nullopt;
-  if (given.logits.empty()) {
-    network_.features(stream_of(*given.image), [&](Index, std::span<const float> row) {
+  if (given.image && given.features.empty()) {
+    network_.value().features(stream_of(*given.image), [&](Index, std::span<const float> row) {
       given.features.assign(row.begin(), row.end());
     });
-    given.logits = head_logits(*backend_, model_.head_of(view), {given.features}).values;
   }
+  if (given.features.empty()) return std::nullopt;
+  if (given.logits.empty())
+    given.logits = head_logits(*backend_, model_.head_of(view), {given.features}).values;
   return given.logits;
 }
 
@@ -120,10 +133,10 @@ double Predictor::default_view_uncertainty(const Metric& metric) {
   HeadInputs inputs = {model_.head_of(kDefaultView), {view.features}, {logits}};
   std::vector<float> nudged;
   inputs.nudged_logits = [&] {
-    network_.odin_logits(
+    network_.value().odin_logits(
         stream_of(view.image.value()), inputs.head, {},
         [&](Index, std::span<const float> row) { nudged.assign(row.begin(), row.end()); });
-    return FeatureRows{nudged};
+    return FloatRows{nudged};
   };
   view.uncertainty = measure_uncertainty(metric, *backend_, inputs, model_.settings.seed).front();
   return *view.uncertainty;

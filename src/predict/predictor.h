@@ -10,18 +10,20 @@
 
 namespace mvtta {
 
-// Images by view name. Each is a function that loads the image as the Preprocessing says, or else
-// is empty, which says that the view cannot be taken.
-using ImageLoader = std::function<Image(const Preprocessing&)>;
-using GivenViews = std::map<std::string, ImageLoader>;
+// What is given of a view. With neither of the two, the view cannot be taken.
+struct GivenView {
+  std::string file;  // an image or, for a model of given features, a .npy file of one row
+  std::function<Image(const Preprocessing&)> frame;  // prepares an image that is in memory
 
-// For a file. An empty path says that the view cannot be taken.
-ImageLoader image_at(const std::string& path);
+  bool empty() const { return file.empty() && !frame; }
+};
+
+using GivenViews = std::map<std::string, GivenView>;  // by name
 
 class Predictor {
  public:
-  // `checkpoint` comes from load_model_weights().
-  Predictor(std::shared_ptr<Backend> backend, Model model, Weights checkpoint);
+  // `checkpoint` comes from load_model_weights(). A model of given features has none.
+  Predictor(std::shared_ptr<Backend> backend, Model model, std::optional<Weights> checkpoint);
 
   // The default view starts a new sample, and other views add to the present one. An image goes
   // through the network only if the policy asks for it, and only once.
@@ -34,13 +36,14 @@ class Predictor {
 
  private:
   struct View {
-    std::optional<Image> image;
     bool unavailable = false;
+    std::optional<Image> image;
     std::vector<float> features;  // these three are computed when they are first needed
     std::vector<double> logits;
     std::optional<double> uncertainty;
   };
 
+  View load(const GivenView& given) const;
   void store(const GivenViews& views);
   std::optional<Logits> logits_of(Index view);
   double default_view_uncertainty(const Metric& metric);
@@ -48,7 +51,7 @@ class Predictor {
   std::shared_ptr<Backend> backend_;
   Model model_;
   SampleSet names_;  // the model's classes and views
-  Network network_;
+  std::optional<Network> network_;
   std::vector<View> views_;  // of the present sample
 };
 

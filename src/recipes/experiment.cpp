@@ -9,15 +9,16 @@
 
 namespace mvtta {
 
-Model new_model(const SampleSet& set, const Embedder& embedder, const Settings& settings,
-                const std::string& source) {
+Model new_model(const SampleSet& set, FeatureSource& source, const Settings& settings,
+                const std::string& weights) {
   find_recipe(settings.recipe).check_settings(settings, set.views);
-  return {set.classes,
-          set.views,
-          settings,
-          record_weights(embedder.weights(), source),
-          embedder.settings().upright,
-          embedder.settings().white_level};
+  Model model = {set.classes, set.views, settings};
+  if (const Embedder* backbone = source.backbone()) {
+    model.weights = record_weights(backbone->weights(), weights);
+    model.upright = backbone->settings().upright;
+    model.white_level = backbone->settings().white_level;
+  }
+  return model;
 }
 
 void Experiment::train() {
@@ -49,22 +50,23 @@ Evaluation Experiment::evaluate() {
   return evaluation;
 }
 
-Embedder& Experiment::embedder() {
-  if (model.backbone.empty()) return checkpoint_;
+FeatureSource& Experiment::source() {
+  if (model.backbone.empty()) return source_;
   if (!fine_tuned_) {
-    fine_tuned_.emplace(backend(), tuned_weights(model, checkpoint_.weights()),
-                        checkpoint_.settings());
+    const Embedder& checkpoint = *source_.backbone();
+    fine_tuned_.emplace(backend(), tuned_weights(model, checkpoint.weights()),
+                        checkpoint.settings());
   }
   return *fine_tuned_;
 }
 
 FeatureRows Experiment::features(const std::vector<Index>& images) {
-  return embedder().features(items_at(data.images, images));
+  return source().features_of(data.images, images);
 }
 
 void Experiment::fine_tune_backbone(const LabelledImages& training) {
   FineTuned tuned =
-      fine_tune(checkpoint_, model.heads.front(), items_at(data.images, training.images),
+      fine_tune(*source_.backbone(), model.heads.front(), items_at(data.images, training.images),
                 training.labels, model.settings);
   model.backbone = std::move(tuned.backbone);
   model.heads = {std::move(tuned.head)};
@@ -108,7 +110,7 @@ std::vector<double> Experiment::uncertainties(const Metric& metric, const Split&
     HeadInputs inputs = {model.heads[head], features(images)};
     for (const Index image : images) inputs.logits.push_back(logits[image]);
     inputs.nudged_logits = [&] {
-      return embedder().odin_logits(items_at(data.images, images), inputs.head);
+      return source().backbone()->odin_logits(items_at(data.images, images), inputs.head);
     };
     const std::vector<double> part =
         measure_uncertainty(metric, backend(), inputs, model.settings.seed);

@@ -11,16 +11,16 @@ namespace mvtta {
 
 class Experiment {
  public:
-  // `checkpoint` turns the data's images into features. Both must outlive the experiment.
-  Experiment(const Dataset& data, Embedder& checkpoint, Split split, Model model)
-      : data(data), split(std::move(split)), model(std::move(model)), checkpoint_(checkpoint) {}
+  // `source` gives the features of the data's images. Both must outlive the experiment.
+  Experiment(const Dataset& data, FeatureSource& source, Split split, Model model)
+      : data(data), split(std::move(split)), model(std::move(model)), source_(source) {}
 
   // The three steps. The first two are the recipe's, and change the model.
   void train();
   void select();
   Evaluation evaluate();
 
-  Backend& backend() const { return checkpoint_.backend(); }
+  Backend& backend() const { return source_.backend(); }
   FeatureRows features(const std::vector<Index>& images);
   LabelledRows examples(const LabelledImages& some) { return {features(some.images), some.labels}; }
 
@@ -43,18 +43,18 @@ class Experiment {
   Matrix out_of_fold_logits;
 
  private:
-  // The one place where features come from: the checkpoint, or the model's fine-tuned backbone.
-  Embedder& embedder();
+  // The job's source of features, or else the model's fine-tuned backbone.
+  FeatureSource& source();
 
   // The images in one list for each of the model's heads, which reads them.
   std::vector<std::vector<Index>> images_by_head(const std::vector<Index>& images) const;
 
-  Embedder& checkpoint_;
+  FeatureSource& source_;
   std::optional<Embedder> fine_tuned_;
 };
 
-// A model that is yet to be trained. `source` is where the embedder's weights came from.
-Model new_model(const SampleSet& set, const Embedder& embedder, const Settings& settings,
-                const std::string& source);
+// A model that is yet to be trained. `weights` says where the source's backbone came from.
+Model new_model(const SampleSet& set, FeatureSource& source, const Settings& settings,
+                const std::string& weights);
 
 }  // namespace mvtta

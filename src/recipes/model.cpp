@@ -55,6 +55,8 @@ void Model::check() const {
   for (const std::string& name : settings.metrics) {
     if (find_metric(name) == nullptr) fail("there is no metric \"", name, '"');
   }
+  Settings(settings).settle_metrics(metric_names());  // refuses any that it cannot have
+  if (settings.given_features && !backbone.empty()) fail("it has a backbone, but takes features");
   const Index k = std::ssize(classes);
   const Index n = std::ssize(views);
   bool sound = k >= 2 && n >= 2 && all_differ(classes) && all_differ(views) &&

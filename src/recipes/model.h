@@ -30,8 +30,8 @@ struct Model {
   std::vector<std::string> classes;
   std::vector<std::string> views;
   Settings settings;
-  WeightsRecord weights;
-  bool upright = true;  // these two as in Preprocessing
+  WeightsRecord weights;  // empty if the features are given
+  bool upright = true;    // these two as in Preprocessing
   Index white_level = 0;
 
   // From `train`.

@@ -12,7 +12,8 @@ namespace mvtta {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, recipe, epochs, seed, metrics, metric,
                                                 finetune, finetune_epochs, finetune_rate, budget,
-                                                target_accuracy, view_costs, without)
+                                                target_accuracy, view_costs, without, head,
+                                                given_features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightsRecord, backbone, source, hash, image_size, mean,
                                    deviation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartRecord, images, groups, samples)
@@ -23,7 +24,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr Index kFormatVersion = 2;
+constexpr Index kFormatVersion = 3;
 const std::string kDescription = "model.json";
 const std::string kBackbonePrefix = "backbone.";
 

@@ -3,14 +3,34 @@
 #include <utility>
 
 #include "core/error.h"
+#include "method/metrics.h"
 
 namespace mvtta {
+namespace {
+
+// Empty if a model with these settings has what the metric needs.
+std::string why_off(const std::string& name, const Settings& settings) {
+  const Metric* metric = find_metric(name);
+  const Needs needs = metric != nullptr ? metric->needs : Needs::kNothing;
+  if (needs == Needs::kNudgedLogits && settings.given_features) {
+    return concat(metric->title, " (", name, ") is off: it sends a changed image through the ",
+                  "backbone, and with --features there is neither");
+  }
+  if (needs == Needs::kDropoutPasses && !settings.trains_head()) {
+    return concat(metric->title, " (", name, ") is off: it needs a head with dropout, and with ",
+                  "--head checkpoint the head is one linear layer");
+  }
+  return "";
+}
+
+}  // namespace
 
 Names Settings::changed_options() const {
   Names options;
   const auto add = [&](bool changed, const char* option, const auto& value) {
     if (changed) options.push_back(concat(option, ' ', value));
   };
+  add(!trains_head(), "--head", head);
   add(epochs > 0, "--epochs", epochs);
   add(finetunes(), "--finetune", finetune);
   add(finetunes() && finetune_epochs > 0, "--finetune-epochs", finetune_epochs);
@@ -22,14 +42,23 @@ Names Settings::changed_options() const {
   return options;
 }
 
+Names Settings::notes_on_metrics() const {
+  Names notes;
+  for (const std::string& name : metric_names()) notes.push_back(why_off(name, *this));
+  std::erase(notes, "");
+  return notes;
+}
+
 void Settings::settle_metrics(const Names& available, const Names& off_by_default) {
   if (metrics.empty()) {
     metrics = available;
     for (const std::string& name : off_by_default) std::erase(metrics, name);
+    std::erase_if(metrics, [&](const std::string& name) { return !why_off(name, *this).empty(); });
   }
   if (metric.empty()) metric = position_of("entropy", metrics) >= 0 ? "entropy" : metrics.front();
   metrics.push_back(metric);
   for (const std::string& name : metrics) {
+    if (const std::string why = why_off(name, *this); !why.empty()) throw UsageError(why);
     if (position_of(name, available) < 0) {
       throw UsageError(concat("no metric \"", name, "\" here: choose from ", joined(available)));
     }

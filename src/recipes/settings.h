@@ -15,12 +15,16 @@ struct Settings {
   Index finetune_epochs = 0;      // 0: the default, here and below
   double finetune_rate = 0;
 
+  std::string head = "trained";  // or "checkpoint": its own last layer, as it is
+  bool given_features = false;   // from --features, so that there is no backbone
+
   // Goals, for a recipe that can trade views against accuracy.
   double budget = 0;  // 0 is none, here and below
   double target_accuracy = 0;
   Names view_costs;  // "sagittal=3"
   Names without;     // parts of the recipe that are left out, to see what they add
 
+  bool trains_head() const { return head == "trained"; }
   bool finetunes() const { return finetune != "none"; }
   Index tuning_epochs() const { return finetune_epochs > 0 ? finetune_epochs : 3; }
 
@@ -34,8 +38,11 @@ struct Settings {
   // Those that shape the model and are not at their defaults, as typed: "--budget 1.5".
   Names changed_options() const;
 
+  // A sentence for each metric that such a model cannot have, which says why.
+  Names notes_on_metrics() const;
+
   // Checks `metrics` and `metric` against those that are `available`, and fills in what is empty:
-  // with all that are available, apart from those that are `off_by_default`.
+  // with all that are available and possible, apart from those that are `off_by_default`.
   void settle_metrics(const Names& available, const Names& off_by_default = {});
 
   // Takes over those of the two that are `given`, as when a saved model meets new options.

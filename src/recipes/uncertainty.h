@@ -12,7 +12,7 @@ struct HeadInputs {
   const Head& head;
   FeatureRows features;
   std::vector<Logits> logits;  // the head's own, or out-of-fold ones that stand in for them
-  std::function<FeatureRows()> nudged_logits;  // ODIN's passes, which are run only if needed
+  std::function<FloatRows()> nudged_logits;  // ODIN's passes, which are run only if needed
 };
 
 // One value for each image. The seed draws the masks of MC dropout.

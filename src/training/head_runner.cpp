@@ -14,9 +14,9 @@ namespace {
 std::vector<float> gather(const FeatureRows& rows, Index first, Index batch, Index width) {
   std::vector<float> matrix(batch * width, 0);
   for (Index i = 0; i < batch && first + i < std::ssize(rows); ++i) {
-    const std::span<const float> row = rows[first + i];
-    if (std::ssize(row) != width) fail("the head takes ", width, " features, not ", row.size());
-    std::copy(row.begin(), row.end(), matrix.begin() + i * width);
+    const FeatureRow& row = rows[first + i];
+    if (row.size() != width) fail("the head takes ", width, " features, not ", row.size());
+    row.copy_to(std::span(matrix).subspan(i * width));
   }
   return matrix;
 }
@@ -86,7 +86,7 @@ void run_head_with_dropout(Backend& backend, const Head& head, const FeatureRows
   const Value step = graph.constant(Tensor::filled({1}, 0));
   graph.outputs["logits"] = append_head(graph, features, head, false, step, seed).logits;
   Session session(backend, graph);
-  for (const std::span<const float> row : rows) {
+  for (const FeatureRow& row : rows) {
     session.write("features", gather(FeatureRows(passes, row), 0, passes, head.inputs()));
     session.run();
     take(session.read("logits").values());

@@ -128,9 +128,9 @@ class Objective {
   Vector standardised(const RidgeView& images, Index first) const {
     Vector x(rows_ * features_);
     parallel_for(std::min(rows_, std::ssize(images.rows) - first), [&](Index i) {
-      const std::span<const float> row = images.rows[first + i];
-      for (Index d = 0; d < features_; ++d)
-        x[i * features_ + d] = (row[d] - images.mean[d]) * problem_.scale[d];
+      const std::span<float> row = std::span(x).subspan(i * features_);
+      images.rows[first + i].copy_to(row);
+      for (Index d = 0; d < features_; ++d) row[d] = (row[d] - images.mean[d]) * problem_.scale[d];
     });
     return x;
   }

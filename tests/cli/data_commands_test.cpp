@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(Shell, "`embed` writes features in the manifest's order, and `
   CHECK(embed().out == "121 images, 121 computed\n");
   CHECK(embed("--out f.npy").out == "121 images, 0 computed\n");
   const Tensor written = read_npy(folder.path() / "f.npy");
-  const FeatureRows expected = embedder.features(dataset.images);
+  const FloatRows expected = embedder.features(dataset.images);
   for (Index i = 0; i < 121; ++i) CHECK(std::ranges::equal(written.row(i), expected[i]));
 
   const fs::path foreign = folder.write("cache/mvtta/features/notes.txt", "mine");

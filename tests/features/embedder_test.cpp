@@ -29,7 +29,7 @@ struct CachedJob : ToyJob {
   }
 };
 
-bool same(const FeatureRows& a, const FeatureRows& b) {
+bool same(const FloatRows& a, const FloatRows& b) {
   return std::ranges::equal(a, b, std::ranges::equal);
 }
 

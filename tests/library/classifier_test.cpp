@@ -20,7 +20,7 @@ TEST_CASE("the library answers as the predictor does, from files and from frames
   CHECK(classifier.views() == model.views);
 
   for (Index sample = 0; sample < 45; ++sample) {
-    const Answer expected = predictor.give({{"front", image_at(job.path(sample, 0))}});
+    const Answer expected = predictor.give({{"front", {job.path(sample, 0)}}});
     const DecodedImage image = decode_image(read_file(job.path(sample, 0)));
     const Frame frame{8, 8, {image.pixels.get(), 8 * 8 * 3}};
     CHECK(classifier.give("front", frame).probabilities == expected.probabilities);

@@ -12,7 +12,7 @@ namespace {
 
 Answer predict_from_files(Predictor& predictor, const std::map<std::string, std::string>& paths) {
   GivenViews views;
-  for (const auto& [view, path] : paths) views[view] = image_at(path);
+  for (const auto& [view, path] : paths) views[view] = {path};
   return predictor.give(views);
 }
 

@@ -74,7 +74,7 @@ TEST_CASE("a fine-tuned model is saved with its backbone, and answers as it did 
 
     const auto answer = [&](const Model& model) {
       Predictor predictor(job.backend, model, job.weights);
-      return predictor.give({{"front", image_at(job.path(0, 0))}}).probability;
+      return predictor.give({{"front", {job.path(0, 0)}}}).probability;
     };
     Model frozen = saved;
     frozen.backbone.clear();

@@ -40,7 +40,8 @@ RidgeView images_of_view(const SampleSet& set, const std::vector<Subset>& folds,
 // One more row, `borrowed`, is counted, so that a view with few images or none has a sane mean.
 std::vector<float> mean_row(const FeatureRows& rows, std::span<const float> borrowed) {
   std::vector<double> sum = widen(borrowed);
-  for (const std::span<const float> row : rows) {
+  for (const FeatureRow& stored : rows) {
+    const std::vector<float> row = stored.values();
     for (Index d = 0; d < std::ssize(sum); ++d) sum[d] += row[d];
   }
   for (double& value : sum) value /= rows.size() + 1;
@@ -53,7 +54,8 @@ std::vector<float> feature_scales(const std::vector<RidgeView>& views) {
   std::vector<double> deviation(views.front().mean.size());
   double count = 0;
   for (const RidgeView& view : views) {
-    for (const std::span<const float> row : view.rows) {
+    for (const FeatureRow& stored : view.rows) {
+      const std::vector<float> row = stored.values();
       for (Index d = 0; d < std::ssize(row); ++d)
         deviation[d] += std::pow(row[d] - view.mean[d], 2);
     }
@@ -76,7 +78,7 @@ std::vector<float> feature_scales(const std::vector<RidgeView>& views) {
 void standardise(RidgeProblem& problem) {
   FeatureRows all;
   for (const RidgeView& view : problem.views) append(all, view.rows);
-  const std::vector<float> overall = mean_row({all.begin() + 1, all.end()}, all.front());
+  const std::vector<float> overall = mean_row({all.begin() + 1, all.end()}, all.front().values());
   for (RidgeView& view : problem.views) view.mean = mean_row(view.rows, overall);
   problem.scale = feature_scales(problem.views);
 }

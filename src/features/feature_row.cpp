@@ -1,0 +1,39 @@
+#include "features/feature_row.h"
+
+#include <algorithm>
+
+#include "formats/stored_tensor.h"
+
+namespace mvtta {
+namespace {
+
+// There are only 65,536 float16 values, and looking one up is quicker than converting it.
+std::vector<float> every_half() {
+  const ElementType& half = *find_element_type(&ElementType::numpy, "f2");
+  std::vector<float> values(1 << 16);
+  for (std::uint32_t bits = 0; bits < values.size(); ++bits) {
+    const char bytes[] = {static_cast<char>(bits), static_cast<char>(bits >> 8)};
+    values[bits] = half.read(bytes);
+  }
+  return values;
+}
+
+}  // namespace
+
+void FeatureRow::copy_to(std::span<float> floats) const {
+  if (!half_) {
+    std::copy_n(static_cast<const float*>(data_), size_, floats.begin());
+    return;
+  }
+  static const std::vector<float> widened = every_half();
+  const auto* halves = static_cast<const std::uint16_t*>(data_);
+  for (Index i = 0; i < size_; ++i) floats[i] = widened[halves[i]];
+}
+
+std::vector<float> FeatureRow::values() const {
+  std::vector<float> floats(size_);
+  copy_to(floats);
+  return floats;
+}
+
+}  // namespace mvtta
