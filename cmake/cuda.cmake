@@ -19,32 +19,13 @@ elseif(NOT has_toolkit)
   message(FATAL_ERROR "MVTTA_CUDA needs CUDA 12 or later. Put nvcc on PATH, or set CUDAToolkit_ROOT.")
 endif()
 option(MVTTA_CUDNN "Use cuDNN if it is found" ON)
-set(MVTTA_CUDA_ARCHITECTURES 75 80 90 CACHE STRING "GPUs to compile for; the last also gets PTX")
+include(${CMAKE_CURRENT_LIST_DIR}/cuda_libraries.cmake)
 
-# Looks in CUDNN_ROOT, then the toolkit and the system, then NVIDIA's wheel in the active Python.
-function(find_cudnn)
-  set(roots ${CUDNN_ROOT} $ENV{CUDNN_ROOT} ${CUDAToolkit_BIN_DIR}/..)
-  execute_process(COMMAND python3 -c "import nvidia.cudnn as c; print(*c.__path__, sep=';')"
-                  OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  find_path(MVTTA_CUDNN_HEADERS cudnn_graph.h HINTS ${roots} PATHS ${wheel} PATH_SUFFIXES include)
-  find_library(MVTTA_CUDNN_LIBRARY libcudnn.so.9 HINTS ${roots} PATHS ${wheel}
-               PATH_SUFFIXES lib lib64)
-endfunction()
-
-set(cuda_headers ${CUDAToolkit_INCLUDE_DIRS})
-set(cuda_libraries
-    MVTTA_CUBLAS_LIBRARY="${CUDAToolkit_LIBRARY_DIR}/libcublasLt.so.${CUDAToolkit_VERSION_MAJOR}")
-if(MVTTA_CUDNN)
-  find_cudnn()
+set(architectures 75 80 90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 120)
 endif()
-if(MVTTA_CUDNN AND MVTTA_CUDNN_HEADERS AND MVTTA_CUDNN_LIBRARY)
-  set(has_cudnn ON)
-  list(PREPEND cuda_headers ${MVTTA_CUDNN_HEADERS})
-  list(APPEND cuda_libraries MVTTA_CUDNN_LIBRARY="${MVTTA_CUDNN_LIBRARY}")
-else()
-  set(has_cudnn OFF)
-  message(NOTICE "Building without cuDNN 9: convolutions on a GPU take the hand-written kernel")
-endif()
+set(MVTTA_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPUs to compile for")
 
 # ptxas warns of any register that spills, or array that leaves the registers.
 set(nvcc_flags -std=c++20 -O3 --threads 0 -Xcompiler=-fPIC
@@ -52,11 +33,12 @@ set(nvcc_flags -std=c++20 -O3 --threads 0 -Xcompiler=-fPIC
 if(MVTTA_WERROR)
   list(APPEND nvcc_flags -Werror=all-warnings)
 endif()
-foreach(architecture ${MVTTA_CUDA_ARCHITECTURES})
-  list(APPEND nvcc_flags -gencode=arch=compute_${architecture},code=sm_${architecture})
+# Machine code serves only its own major version: that of sm_80 runs on sm_86 and sm_89. The driver
+# compiles PTX for any later card. Each architecture keeps its PTX, so that sm_100 can take sm_90's.
+foreach(number ${MVTTA_CUDA_ARCHITECTURES})
+  list(APPEND nvcc_flags -gencode=arch=compute_${number},code=sm_${number}
+                         -gencode=arch=compute_${number},code=compute_${number})
 endforeach()
-list(GET MVTTA_CUDA_ARCHITECTURES -1 newest)
-list(APPEND nvcc_flags -gencode=arch=compute_${newest},code=compute_${newest})
 foreach(layer core graph kernels)
   list(APPEND nvcc_flags -I${PROJECT_BINARY_DIR}/layers/${layer})
 endforeach()

@@ -26,7 +26,8 @@ add_dependencies(tests test_gpu)
 add_test(NAME gpu COMMAND test_gpu)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
-if(NOT has_cudnn)  # The stand-in for cuDNN is built against its headers.
+# The stand-ins are built against the libraries' headers. A build that has cuDNN has cuBLASLt too.
+if(NOT has_cudnn)
   return()
 endif()
 
