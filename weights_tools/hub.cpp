@@ -149,7 +149,7 @@ std::optional<fs::path> find_in_hub_cache(const std::string& name) {
   for (const fs::path& snapshot :
        snapshots(hub_cache_folder() / ("models--" + as_file_name(name)))) {
     for (const std::string& usual : kUsualFiles) {
-      const fs::path file = snapshot / usual;
+      fs::path file = snapshot / usual;
       if (fs::exists(file) && (pinned == nullptr || pin_of(*pinned).matches(file))) return file;
     }
   }
