@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "formats/stored_tensor.h"
 #include "formats/text.h"
-#include "models/architecture.h"
 
 namespace mvtta {
 namespace {
@@ -18,10 +17,10 @@ using Json = nlohmann::json;
 // timm's arguments that matter only in training, or that show in the shapes of the tensors.
 bool is_harmless(const std::string& argument) {
   static const std::set<std::string> harmless = {
-      "num_classes",     "in_chans",    "img_size",  "dynamic_img_size",
-      "dynamic_img_pad", "layers",      "channels",  "patch_size",
-      "embed_dim",       "depth",       "mlp_ratio", "qkv_bias",
-      "zero_init_last",  "weight_init", "fix_init",  "attn_backend"};
+      "num_classes",  "in_chans",   "img_size",       "dynamic_img_size", "dynamic_img_pad",
+      "layers",       "channels",   "patch_size",     "embed_dim",        "depth",
+      "mlp_ratio",    "qkv_bias",   "zero_init_last", "weight_init",      "fix_init",
+      "attn_backend", "init_values"};
   return harmless.contains(argument) || argument.starts_with("drop_") ||
          argument.ends_with("_drop_rate");
 }
@@ -40,39 +39,49 @@ std::string plain_form(const std::string& text) {
   return plain;
 }
 
-AcceptedSettings accepted_settings(const Weights& weights) {
-  const Architecture& architecture = weights.architecture();
-  AcceptedSettings accepted = weights.tiny ? architecture.tiny_settings : AcceptedSettings();
-  accepted.insert(architecture.settings.begin(), architecture.settings.end());
-  return accepted;
+// "resnet50" is "resnet#".
+std::string without_numbers(const std::string& text) {
+  std::string result;
+  for (const char letter : text) {
+    const bool digit = letter >= '0' && letter <= '9';
+    if (!digit || !result.ends_with('#')) result += digit ? '#' : letter;
+  }
+  return result;
 }
 
 // Null asks for the library's default, which is what we compute.
-void require(const std::string& key, const Json& value, const std::vector<std::string>& accepted,
-             const Weights& weights) {
-  const std::string given = as_text(value);
+void require(const std::string& key, const Json& value, const Family& family) {
+  const auto found = family.settings.find(key);
+  const Names accepted = found == family.settings.end() ? Names() : found->second;
+  const std::string given = plain_form(as_text(value));
   const auto matches = [&](const std::string& ours) {
-    return plain_form(ours) == plain_form(given);
+    return plain_form(ours) == given || plain_form(ours) == without_numbers(given);
   };
   if (value.is_null() || std::ranges::any_of(accepted, matches)) return;
-  fail(printable(key), " is \"", printable(given), "\", but our ", weights.backbone.name, " has ",
-       accepted.empty() ? "no such setting" : '"' + accepted[0] + '"',
-       ", so this is another network");
+  const std::string setting = concat(printable(key), " is \"", printable(as_text(value)), '"');
+  if (accepted.empty() || accepted[0].find('#') == std::string::npos) {
+    fail(setting, ", but our ", family.name, " has ",
+         accepted.empty() ? "no such setting" : '"' + accepted[0] + '"',
+         ", so this is another network");
+  }
+  fail(setting, ", which is no plain ", family.name, ", so this is another network");
 }
 
 }  // namespace
 
 // Both libraries pass over unknown keys at the top, but timm hands all model_args to the network.
-void check_network(const Json& config, const Weights& weights) {
-  AcceptedSettings accepted = accepted_settings(weights);
-  for (const auto& [key, values] : accepted) {
-    if (config.contains(key)) require(key, config[key], values, weights);
+Configuration check_network(const Json& config, const Family& family) {
+  Configuration settings;
+  for (const auto& [key, value] : config.items()) {
+    if (family.settings.contains(key)) require(key, value, family);
+    if (!value.is_null()) settings[key] = as_text(value);
   }
-  if (!config.contains("model_args")) return;
-  for (const auto& argument : config["model_args"].items()) {
-    const std::string& key = argument.key();
-    if (!is_harmless(key)) require(key, argument.value(), accepted[key], weights);
+  if (!config.contains("model_args")) return settings;
+  for (const auto& [key, value] : config["model_args"].items()) {
+    if (!is_harmless(key)) require(key, value, family);
+    if (!value.is_null()) settings[key] = as_text(value);
   }
+  return settings;
 }
 
 void check_preprocessor(const Json& config) {
@@ -85,10 +94,9 @@ void check_preprocessor(const Json& config) {
   }
 }
 
-void check_hub_name(const std::string& name, const Weights& weights) {
+void check_hub_name(const std::string& name, const Family& family) {
   const std::string owner = "timm/";
-  if (name.starts_with(owner))
-    check_network({{"architecture", name.substr(owner.size())}}, weights);
+  if (name.starts_with(owner)) check_network({{"architecture", name.substr(owner.size())}}, family);
 }
 
 }  // namespace mvtta

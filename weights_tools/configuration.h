@@ -4,18 +4,18 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "models/weights.h"
+#include "models/family.h"
 
 namespace mvtta {
 
-// For a config.json of timm or transformers.
-void check_network(const nlohmann::json& config, const Weights& weights);
+// For a config.json of timm or transformers. Returns its settings.
+Configuration check_network(const nlohmann::json& config, const Family& family);
 
 // For a preprocessor_config.json of transformers.
 void check_preprocessor(const nlohmann::json& config);
 
 // For a Hugging Face name. timm's repositories are called after their architecture, and timm
 // leaves no config.json in its cache.
-void check_hub_name(const std::string& name, const Weights& weights);
+void check_hub_name(const std::string& name, const Family& family);
 
 }  // namespace mvtta

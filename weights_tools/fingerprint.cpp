@@ -57,12 +57,15 @@ std::string hash_tensors(const Tensors& tensors) {
 }
 
 std::string hash_with_settings(const std::string& tensors_hash, const Weights& weights) {
-  return Sha256()
-      .add(tensors_hash)
+  Sha256 hash;
+  hash.add(tensors_hash)
       .add(bytes_of<float>(weights.mean))
       .add(bytes_of<float>(weights.deviation))
-      .add(bytes_of<float>({&weights.layer_norm_epsilon, 1}))
-      .hex();
+      .add(bytes_of<float>({&weights.layer_norm_epsilon, 1}));
+  // Saved models of ViT-B/16 hold a hash without the heads, which its name implies.
+  if (weights.architecture.heads > 0 && weights.backbone() != "vit_b16")
+    hash.add(concat(weights.architecture.heads, " heads"));
+  return hash.hex();
 }
 
 RememberedHash::RememberedHash(const fs::path& file) : file_(file), stamp_(stamp(file)) {}

@@ -6,23 +6,13 @@
 #include <vector>
 
 #include "core/progress.h"
-#include "models/architecture.h"
+#include "models/backbones.h"
 #include "weights_tools/download.h"
 
 namespace mvtta {
 namespace {
 
 const std::vector<std::string> kUsualFiles = {"model.safetensors", "pytorch_model.bin"};
-
-// Null unless the name is one that we have checked.
-const PinnedCheckpoint* find_pinned(const std::string& name) {
-  for (const Backbone backbone : kBackbones) {
-    for (const PinnedCheckpoint& pinned : backbone.architecture->checkpoints) {
-      if (pinned.name == name) return &pinned;
-    }
-  }
-  return nullptr;
-}
 
 Pin pin_of(const PinnedCheckpoint& pinned) { return {pinned.bytes, pinned.sha256}; }
 

@@ -12,30 +12,61 @@ namespace mvtta {
 namespace {
 
 constexpr Index kMostClasses = 100'000;
+constexpr Index kLongestAxis = 1 << 16;
 
 const StoredTensor& find(const StoredTensors& stored, const std::string& name) {
   if (!stored.contains(name)) fail("tensor ", printable(name), " is missing");
   return stored.at(name);
 }
 
-// Whether the network is tiny, and how many classes it has.
-Weights outline(const StoredTensors& stored, const Naming& naming) {
-  Weights weights{.backbone = naming.backbone, .tiny = true, .classes = 0};
-  const auto [first_name, tiny_shape] = tensor_table(weights).front();
-  weights.tiny = find(stored, naming.theirs(first_name)).shape == tiny_shape;
-  if (naming.classifier.empty()) return weights;
-  const std::string last_name = naming.classifier + ".weight";
-  const Shape& last = find(stored, last_name).shape;
-  if (last[0] < 1 || last[0] > kMostClasses) {
-    fail("tensor ", printable(last_name), " is ", to_string(last), ", but there must be 1 to ",
-         kMostClasses, " classes");
-  }
-  weights.classes = last[0];
-  return weights;
+// The name of the first tensor that begins so, or "".
+std::string first_with_start(const StoredTensors& stored, const std::string& start) {
+  const auto next = stored.lower_bound(start);
+  return next != stored.end() && next->first.starts_with(start) ? next->first : "";
 }
 
-Tensor load_part(const StoredTensors& stored, const std::string& name, const Shape& expected,
-                 const std::shared_ptr<const void>& mapping) {
+Outline outline_of(const StoredTensors& stored, const Naming& naming,
+                   const Configuration& configuration) {
+  const auto has = [&](const std::string& start) {
+    return !first_with_start(stored, naming.theirs(start)).empty();
+  };
+  const auto size = [&](const std::string& tensor, Index axis) {
+    const std::string name = naming.theirs(tensor);
+    const Shape& shape = find(stored, name).shape;
+    if (axis < std::ssize(shape) && shape[axis] >= 1 && shape[axis] <= kLongestAxis)
+      return shape[axis];
+    fail("tensor ", printable(name), " is ", to_string(shape), ", which fits no ",
+         naming.family->name);
+  };
+  return {has, size, configuration};
+}
+
+// How many classes the checkpoint's own last layer has, and how many parts of the features it
+// reads.
+void read_classifier(const StoredTensors& stored, const Naming& naming, Weights& weights) {
+  weights.classes = 0;
+  if (naming.classifier.empty()) return;
+  const std::string name = naming.classifier + ".weight";
+  const Shape& shape = find(stored, name).shape;
+  if (shape[0] < 1 || shape[0] > kMostClasses) {
+    fail("tensor ", printable(name), " is ", to_string(shape), ", but there must be 1 to ",
+         kMostClasses, " classes");
+  }
+  weights.classes = shape[0];
+  while (weights.plain_parts < weights.architecture.most_classified_parts &&
+         feature_count(weights) < shape[1]) {
+    ++weights.plain_parts;
+  }
+}
+
+// One of our tensors, and the file's tensors that make it up, one below the other.
+struct Wanted {
+  std::string name;
+  Shape shape;  // as the file has it
+  Names parts;
+};
+
+void check_part(const StoredTensors& stored, const std::string& name, const Shape& expected) {
   const StoredTensor& part = find(stored, name);
   // timm stores VGG's hidden layers as convolutions over the whole feature map.
   const Shape& shape = part.shape;
@@ -48,8 +79,28 @@ Tensor load_part(const StoredTensors& stored, const std::string& name, const Sha
   if (part.type->name.find('F') == std::string_view::npos) {
     fail("tensor ", printable(name), " holds ", part.type->name, ", not floating-point numbers");
   }
-  Tensor tensor =
-      naming_file("tensor " + printable(name), [&] { return load_tensor(part, mapping); });
+}
+
+// Each is checked as the network asks for it, so that sizes which the file only claims cost
+// nothing.
+std::vector<Wanted> wanted_tensors(const StoredTensors& stored, const Naming& naming,
+                                   const Weights& weights) {
+  std::vector<Wanted> all;
+  for_each_tensor(weights, [&](const std::string& name, const Shape& shape) {
+    Wanted& wanted = all.emplace_back(Wanted{name, shape, naming.parts_of(name)});
+    // The positions may be for another size of image.
+    if (name == naming.family->positions) wanted.shape[1] = find(stored, wanted.parts[0]).shape[1];
+    Shape part_shape = wanted.shape;
+    part_shape[0] /= std::ssize(wanted.parts);
+    for (const std::string& part : wanted.parts) check_part(stored, part, part_shape);
+  });
+  return all;
+}
+
+Tensor load_part(const StoredTensors& stored, const std::string& name,
+                 const std::shared_ptr<const void>& mapping) {
+  Tensor tensor = naming_file("tensor " + printable(name),
+                              [&] { return load_tensor(stored.at(name), mapping); });
   // BatchNorm takes its square root, which would be a NaN.
   if (name.ends_with("running_var") && std::ranges::min(tensor.values()) <= -1e-5F) {
     fail("tensor ", printable(name), " holds a negative variance");
@@ -57,22 +108,29 @@ Tensor load_part(const StoredTensors& stored, const std::string& name, const Sha
   return tensor;
 }
 
-Tensor load_joined(const StoredTensors& stored, const std::vector<std::string>& parts,
-                   const Shape& shape, const std::shared_ptr<const void>& mapping) {
-  if (parts.size() == 1) return load_part(stored, parts[0], shape, mapping).reshaped(shape);
-  Shape part_shape = shape;
-  part_shape[0] /= std::ssize(parts);
+Tensor load_joined(const StoredTensors& stored, const Wanted& wanted,
+                   const std::shared_ptr<const void>& mapping) {
+  if (wanted.parts.size() == 1)
+    return load_part(stored, wanted.parts[0], mapping).reshaped(wanted.shape);
   std::vector<float> values;
-  values.reserve(element_count(shape));
-  for (const std::string& name : parts) {
-    const Tensor part = load_part(stored, name, part_shape, mapping);
-    values.insert(values.end(), part.values().begin(), part.values().end());
+  for (const std::string& name : wanted.parts) {
+    const Tensor part = load_part(stored, name, mapping);
+    values.reserve(element_count(wanted.shape));
+    append(values, part.values());
     part.release_pages();
   }
-  return {shape, std::move(values)};
+  return {wanted.shape, std::move(values)};
 }
 
-// ResNet-101 has every tensor of ResNet-50, in the same shapes. Only its other tensors tell.
+// Resamples a ViT's positions to the grid of patches that our images give.
+void fit_positions(Weights& weights, const Resampling& how) {
+  for (const auto& [name, shape] : tensor_table(weights)) {
+    if (name != weights.family().positions) continue;
+    weights.tensors[name] = resample_positions(weights.tensors[name], grid_side(shape[1]), how);
+  }
+}
+
+// A tensor inside the backbone for which we have no place has an effect that we would miss.
 void refuse_unused(const StoredTensors& stored, const std::set<std::string>& used,
                    const Naming& naming) {
   const std::string head = naming.head_module();
@@ -80,15 +138,14 @@ void refuse_unused(const StoredTensors& stored, const std::set<std::string>& use
     const std::string& name = entry.first;
     if (used.contains(name) || !name.starts_with(naming.prefix)) continue;
     const auto is_inside = [&](const std::string& module) {
-      return name.starts_with(naming.prefix + module + ".");
+      return (name + ".").starts_with(naming.prefix + module + ".");
     };
     if (name.ends_with("num_batches_tracked") || name.starts_with(head)) continue;
-    if (std::ranges::any_of(naming.convention.spare_modules, is_inside)) continue;
+    if (std::ranges::any_of(naming.convention.spare, is_inside)) continue;
     const std::string module = name.substr(0, name.find('.', naming.prefix.size())) + ".";
     const auto neighbour = used.lower_bound(module);
-    const bool inside_backbone = neighbour != used.end() && neighbour->starts_with(module);
-    if (inside_backbone || std::ranges::any_of(naming.convention.foreign_modules, is_inside)) {
-      fail("tensor ", printable(name), " is no part of ", to_string(naming.backbone),
+    if (neighbour != used.end() && neighbour->starts_with(module)) {
+      fail("tensor ", printable(name), " is no part of a ", naming.family->name,
            ", so this is another network");
     }
     warn(concat("ignoring the checkpoint's tensor ", printable(name)));
@@ -119,21 +176,31 @@ SafetensorsHeader parse_checkpoint(std::string_view bytes) {
   fail("it is neither a safetensors file nor one that torch.save wrote");
 }
 
+void refuse_foreign(const StoredTensors& stored, const Naming& naming) {
+  for (const auto& [start, meaning] : naming.family->foreign) {
+    const std::string name = first_with_start(stored, naming.prefix + start);
+    if (!name.empty())
+      fail("tensor ", printable(name), " shows ", meaning, ", which we do not compute");
+  }
+}
+
 Weights import_tensors(const StoredTensors& stored, const Naming& naming,
+                       const Configuration& configuration,
                        const std::shared_ptr<const void>& mapping) {
-  Weights weights = outline(stored, naming);
+  Weights weights = {naming.family->read(outline_of(stored, naming, configuration))};
+  read_classifier(stored, naming, weights);
   set_library_defaults(weights, naming.convention);
-  const TensorTable table = tensor_table(weights);
-  std::vector<Tensor> loaded(table.size());
-  parallel_for(std::ssize(table), [&](Index i) {
-    loaded[i] = load_joined(stored, naming.parts_of(table[i].first), table[i].second, mapping);
-  });
+  const std::vector<Wanted> wanted = wanted_tensors(stored, naming, weights);
+  std::vector<Tensor> loaded(wanted.size());
+  parallel_for(std::ssize(wanted),
+               [&](Index i) { loaded[i] = load_joined(stored, wanted[i], mapping); });
   std::set<std::string> used;
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    weights.tensors[table[i].first] = loaded[i];
-    for (const std::string& name : naming.parts_of(table[i].first)) used.insert(name);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    weights.tensors[wanted[i].name] = loaded[i];
+    used.insert(wanted[i].parts.begin(), wanted[i].parts.end());
   }
   refuse_unused(stored, used, naming);
+  fit_positions(weights, naming.convention.resampling);
   return weights;
 }
 

@@ -1,6 +1,7 @@
 #include "weights_tools/naming.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "core/error.h"
@@ -14,10 +15,9 @@ constexpr const char* kWholeModelAdvice =
 
 std::vector<Naming> known_namings() {
   std::vector<Naming> namings;
-  for (const Backbone backbone : kBackbones) {
-    for (const Convention& convention : backbone.architecture->conventions) {
-      namings.push_back({backbone, convention});
-    }
+  for (const Family* family : kFamilies) {
+    for (const Convention& convention : family->conventions)
+      namings.push_back({family, convention});
   }
   return namings;
 }
@@ -33,11 +33,9 @@ std::string without_wrappers(const std::string& name) {
   return kept;
 }
 
-// How many of the naming's tensors the file has under each prefix.
-std::map<std::string, Index> count_by_prefix(const StoredTensors& tensors, const Naming& naming) {
-  std::set<std::string, std::less<>> wanted;
-  for (const auto& entry : tensor_table({naming.backbone}))
-    wanted.insert(naming.theirs(entry.first));
+// How many of these names the file has under each prefix.
+std::map<std::string, Index> count_by_prefix(const StoredTensors& tensors,
+                                             const std::set<std::string, std::less<>>& wanted) {
   std::map<std::string, Index> counts;
   for (const auto& entry : tensors) {
     const std::string_view name = entry.first;
@@ -47,6 +45,22 @@ std::map<std::string, Index> count_by_prefix(const StoredTensors& tensors, const
     }
   }
   return counts;
+}
+
+// For each prefix under which the file has half of the family's landmarks or more, how many it
+// lacks. The classifier counts as one more, so that a whole network is preferred to a bare one.
+std::map<std::string, Index> missing_by_prefix(const StoredTensors& tensors, const Naming& naming) {
+  std::set<std::string, std::less<>> wanted;
+  for (const std::string& name : naming.family->landmarks) wanted.insert(naming.theirs(name));
+  const std::string classifier = naming.theirs(naming.family->classifier + ".weight");
+  std::map<std::string, Index> missing;
+  for (const auto& entry : count_by_prefix(tensors, wanted)) {
+    const auto has = [&](const std::string& name) { return tensors.contains(entry.first + name); };
+    if (2 * entry.second < std::ssize(wanted)) continue;
+    if (!std::ranges::all_of(naming.convention.marks, has)) continue;
+    missing[entry.first] = std::ssize(wanted) - entry.second + (has(classifier) ? 0 : 1);
+  }
+  return missing;
 }
 
 // Of a network and its moving average, training scripts evaluate the former unless told not to.
@@ -82,7 +96,7 @@ std::string find_classifier(const StoredTensors& tensors, const std::string& hea
 }  // namespace
 
 std::string Naming::theirs(const std::string& ours) const {
-  const std::string& our_classifier = backbone.architecture->classifier;
+  const std::string& our_classifier = family->classifier;
   if (!classifier.empty() && ours.starts_with(our_classifier + ".")) {
     return classifier + ours.substr(our_classifier.size());
   }
@@ -95,14 +109,13 @@ std::string Naming::theirs(const std::string& ours) const {
 
 // It is the outermost module around the usual classifier that holds no part of the backbone.
 std::string Naming::head_module() const {
-  const Naming bare = {backbone, convention};
-  const std::string usual = bare.theirs(backbone.architecture->classifier + ".weight");
-  const TensorTable table = tensor_table({.backbone = backbone, .classes = 0});
+  const Naming bare = {family, convention};
+  const std::string usual = bare.theirs(family->classifier + ".weight");
   std::string module;
-  const auto is_inside = [&](const auto& entry) {
-    return bare.theirs(entry.first).starts_with(module);
+  const auto is_inside = [&](const std::string& name) {
+    return bare.theirs(name).starts_with(module);
   };
-  while (std::ranges::any_of(table, is_inside))
+  while (std::ranges::any_of(family->landmarks, is_inside))
     module = usual.substr(0, usual.find('.', module.size()) + 1);
   const std::size_t base =
       prefix.ends_with(convention.base_model) ? convention.base_model.size() : 0;
@@ -133,12 +146,12 @@ StoredTensors without_wrappers(const StoredTensors& tensors) {
 Naming recognise_naming(const StoredTensors& tensors, const std::string& prefix) {
   const std::string start = prefix.empty() ? "" : without_wrappers(prefix) + ".";
   std::map<std::string, Naming> best;  // by prefix
-  Index most = 10;                     // fewer are a coincidence
+  Index fewest = std::numeric_limits<Index>::max();
   for (Naming naming : known_namings()) {
-    for (const auto& [found, count] : count_by_prefix(tensors, naming)) {
-      if (count < most || !found.starts_with(start)) continue;
-      if (count > most) best.clear();
-      most = count;
+    for (const auto& [found, missing] : missing_by_prefix(tensors, naming)) {
+      if (missing > fewest || !found.starts_with(start)) continue;
+      if (missing < fewest) best.clear();
+      fewest = missing;
       naming.prefix = found;
       best.emplace(found, naming);
     }
@@ -149,9 +162,9 @@ Naming recognise_naming(const StoredTensors& tensors, const std::string& prefix)
     return naming;
   }
   if (tensors.empty()) fail("it holds no tensors", kWholeModelAdvice);
-  std::string known;
-  for (const Backbone backbone : kBackbones) known += concat(backbone.name, ", ");
-  fail("it holds none of ", known, "with torchvision's, timm's or transformers' names",
+  Names known;
+  for (const Family* family : kFamilies) known.push_back(family->name);
+  fail("it holds none of ", joined(known), ", with torchvision's, timm's or transformers' names",
        start.empty() ? "" : " under " + start + "*", "; its first tensor is ",
        printable(tensors.begin()->first), kWholeModelAdvice);
 }

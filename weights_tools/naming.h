@@ -1,13 +1,13 @@
-// Finds out which backbone a checkpoint holds, and what it calls each tensor.
+// Finds out which family a checkpoint is of, and what it calls each tensor.
 #pragma once
 
 #include "formats/stored_tensor.h"
-#include "models/architecture.h"
+#include "models/family.h"
 
 namespace mvtta {
 
 struct Naming {
-  Backbone backbone;
+  const Family* family;
   Convention convention;
   std::string prefix;      // what wrappers put in front, such as "state_dict.model."
   std::string classifier;  // the file's name for the classifier, or empty if it has none
@@ -25,8 +25,8 @@ struct Naming {
 // Drops "module", "_orig_mod" and the like, which PyTorch's wrappers put anywhere in a name.
 StoredTensors without_wrappers(const StoredTensors& tensors);
 
-// The backbone, convention and prefix under which the most tensors are found. Where a file holds
-// several networks, `prefix` says how the wanted one's names start.
+// The family, convention and prefix under which the fewest landmarks are missing. Where a file
+// holds several networks, `prefix` says how the wanted one's names start.
 Naming recognise_naming(const StoredTensors& tensors, const std::string& prefix);
 
 }  // namespace mvtta

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "models/architecture.h"
 #include "weights_tools/configuration.h"
 
 namespace mvtta {
@@ -44,18 +43,23 @@ void check_settings(const Weights& weights) {
 
 // Runs `read`, with JSON's complaints as Errors.
 template <class Read>
-void read_settings(const Weights& weights, const Read& read) {
+auto read_settings(const Read& read) {
   try {
-    read();
+    return read();
   } catch (const Json::exception& error) {
     fail("its settings are damaged: ", printable(error.what()));
   }
-  check_settings(weights);
+}
+
+// What `read` makes of a JSON file. Any complaint names the file.
+template <class Read>
+auto read_json(const fs::path& path, const Read& read) {
+  const std::string text = read_file(path);
+  return naming_file(path, [&] { return read_settings([&] { return read(Json::parse(text)); }); });
 }
 
 bool apply_model_config(const Json& config, Weights& weights) {
-  check_network(config, weights);
-  if (!weights.architecture().first_layer_norm.empty()) {
+  if (!weights.family().first_layer_norm.empty()) {
     weights.layer_norm_epsilon = config.value("layer_norm_eps", weights.layer_norm_epsilon);
   }
   if (!config.contains("pretrained_cfg")) {
@@ -82,40 +86,49 @@ bool apply_preprocessor_config(const Json& config, Weights& weights) {
 
 bool apply_file(const fs::path& path, bool (*apply)(const Json&, Weights&), Weights& weights) {
   if (!fs::exists(path)) return false;
-  const std::string text = read_file(path);
-  bool gave_mean = false;
-  naming_file(path, [&] {
-    read_settings(weights, [&] { gave_mean = apply(Json::parse(text), weights); });
+  return read_json(path, [&](const Json& config) {
+    const bool gave_mean = apply(config, weights);
+    check_settings(weights);
+    return gave_mean;
   });
-  return gave_mean;
 }
 
 }  // namespace
 
 Metadata describe_settings(const Weights& weights) {
   check_settings(weights);
-  return {{kFormatKey, kFormatVersion},
-          {"backbone", to_string(weights.backbone)},
-          {"mean", shortest(weights.mean)},
-          {"std", shortest(weights.deviation)},
-          {"layer_norm_eps", shortest(weights.layer_norm_epsilon)}};
+  Metadata metadata = {{kFormatKey, kFormatVersion},
+                       {"backbone", weights.backbone()},
+                       {"mean", shortest(weights.mean)},
+                       {"std", shortest(weights.deviation)},
+                       {"layer_norm_eps", shortest(weights.layer_norm_epsilon)}};
+  if (weights.architecture.heads > 0) metadata["num_heads"] = concat(weights.architecture.heads);
+  return metadata;
 }
 
-bool apply_metadata(const Metadata& metadata, Weights& weights) {
+bool is_our_format(const Metadata& metadata) {
   if (!metadata.contains(kFormatKey)) return false;
-  if (metadata.at(kFormatKey) != kFormatVersion) {
-    fail("its format version, ", printable(metadata.at(kFormatKey)), ", needs a newer mvtta");
-  }
+  if (metadata.at(kFormatKey) == kFormatVersion) return true;
+  fail("its format version, ", printable(metadata.at(kFormatKey)), ", needs a newer mvtta");
+}
+
+void apply_metadata(const Metadata& metadata, Weights& weights) {
   const auto value = [&](const std::string& key) {
     if (!metadata.contains(key)) fail("its metadata has no ", key);
     return Json::parse(metadata.at(key));
   };
-  read_settings(weights, [&] {
+  read_settings([&] {
     weights.mean = triple(value("mean"));
     weights.deviation = triple(value("std"));
     weights.layer_norm_epsilon = value("layer_norm_eps");
   });
-  return true;
+  check_settings(weights);
+}
+
+Configuration read_configuration(const fs::path& folder, const Family& family) {
+  const fs::path path = folder / "config.json";
+  if (!fs::exists(path)) return {};
+  return read_json(path, [&](const Json& config) { return check_network(config, family); });
 }
 
 bool apply_configuration(const fs::path& folder, Weights& weights) {

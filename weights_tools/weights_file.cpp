@@ -12,25 +12,53 @@
 namespace mvtta {
 namespace {
 
-// Takes the settings from the configuration files that belong to a checkpoint. Returns whether they
-// gave a mean.
-bool apply_files_beside(const fs::path& file, Weights& weights) {
-  const fs::path folder = fs::absolute(file).parent_path();
-  bool configured = false;
+// What the user says of a file, where it does not say so itself.
+struct Hints {
+  std::string prefix;
+  Index heads = 0;
+};
+
+// The configuration files in a checkpoint's folder.
+struct Beside {
+  fs::path folder;
+  Names files;
+  bool its_own = false;   // They are the checkpoint's.
+  bool anothers = false;  // They are another checkpoint's. If neither, they may be of any there.
+};
+
+Beside configuration_beside(const fs::path& file) {
+  Beside beside = {fs::absolute(file).parent_path()};
   for (const char* name : {"config.json", "preprocessor_config.json"}) {
-    if (!fs::exists(folder / name)) continue;
-    weights.files.push_back(folder / name);
-    configured = true;
+    if (fs::exists(beside.folder / name)) beside.files.push_back(beside.folder / name);
   }
-  if (!configured) return false;
+  if (beside.files.empty()) return beside;
   // Among several checkpoints, the configuration belongs to those that the libraries saved.
   const std::optional<fs::path> owner =
-      has_usual_name(file) ? fs::absolute(file) : checkpoint_in(folder);
-  if (owner) return owner == fs::absolute(file) && apply_configuration(folder, weights);
-  // It may belong to any of them. So it sets nothing, but must not name another network.
-  Weights unused = weights;
-  apply_configuration(folder, unused);
-  return false;
+      has_usual_name(file) ? fs::absolute(file) : checkpoint_in(beside.folder);
+  beside.its_own = owner == fs::absolute(file);
+  beside.anothers = owner && !beside.its_own;
+  return beside;
+}
+
+// A checkpoint of PyTorch's, timm's or transformers', with the settings of the files beside it.
+Weights import_configured(const fs::path& file, const StoredTensors& stored, const Naming& naming,
+                          Index heads, const std::shared_ptr<const void>& mapping) {
+  const Beside beside = configuration_beside(file);
+  Configuration configuration;
+  if (!beside.anothers) configuration = read_configuration(beside.folder, *naming.family);
+  if (heads > 0) configuration["num_heads"] = concat(heads);
+  Weights weights = import_tensors(stored, naming, configuration, mapping);
+  weights.files = beside.files;
+  if (beside.its_own && apply_configuration(beside.folder, weights)) return weights;
+  if (!beside.its_own && !beside.anothers) {  // They set no mean, but must ask for nothing strange.
+    Weights unused = weights;
+    apply_configuration(beside.folder, unused);
+  }
+  if (naming.convention.mean_varies) {
+    warn(concat(file.string(), ": taking its library's usual mean of ", weights.mean[0],
+                " and std of ", weights.deviation[0], " for red; `mvtta convert` can set others"));
+  }
+  return weights;
 }
 
 // A checkpoint, mapped into memory. Where that fails, the fault is not in the file's content.
@@ -41,18 +69,18 @@ struct OpenCheckpoint {
 };
 
 // Fails only for what the checkpoint and its configuration hold.
-Weights read_checkpoint(const OpenCheckpoint& opened, const std::string& prefix = "") {
+Weights read_checkpoint(const OpenCheckpoint& opened, const Hints& hints = {}) {
   return naming_file(opened.path, [&] {
     SafetensorsHeader checkpoint = parse_checkpoint(opened.file.bytes);
     const StoredTensors stored = without_wrappers(checkpoint.tensors);
-    const Naming naming = recognise_naming(stored, prefix);
-    Weights weights = import_tensors(stored, naming, opened.file.owner);
-    weights.files = {opened.path};
-    const bool ours = apply_metadata(checkpoint.metadata, weights);
-    if (!ours && !apply_files_beside(opened.path, weights) && naming.convention.mean_varies) {
-      warn(concat(opened.path.string(), ": taking its library's usual mean and std of ",
-                  weights.mean[0], "; `mvtta convert` can set others"));
-    }
+    const Naming naming = recognise_naming(stored, hints.prefix);
+    refuse_foreign(stored, naming);
+    const bool ours = is_our_format(checkpoint.metadata);
+    Weights weights =
+        ours ? import_tensors(stored, naming, checkpoint.metadata, opened.file.owner)
+             : import_configured(opened.path, stored, naming, hints.heads, opened.file.owner);
+    if (ours) apply_metadata(checkpoint.metadata, weights);
+    weights.files.insert(weights.files.begin(), opened.path);
     weights.hash =
         hash_with_settings(opened.remembered.of(weights.tensors, naming.prefix), weights);
     if (ours && checkpoint.metadata["hash"] != weights.hash) {
@@ -62,8 +90,8 @@ Weights read_checkpoint(const OpenCheckpoint& opened, const std::string& prefix 
   });
 }
 
-Weights load_file(const fs::path& path, const std::string& prefix = "") {
-  return read_checkpoint({path}, prefix);
+Weights load_file(const fs::path& path, const Hints& hints = {}) {
+  return read_checkpoint({path}, hints);
 }
 
 // Empty if the file is absent, or if it is damaged, which `damage` then describes.
@@ -119,31 +147,32 @@ Weights load_by_name(const std::string& name) {
   return weights;
 }
 
-Weights load_source(const std::string& source, const std::string& prefix) {
+Weights load_source(const std::string& source, const Hints& hints) {
   if (fs::is_directory(source)) {
     const std::optional<fs::path> file = checkpoint_in(source);
     if (!file) fail(source, ": the folder holds no checkpoint, or several: name the file");
-    return load_file(*file, prefix);
+    return load_file(*file, hints);
   }
-  if (fs::exists(source) || !is_hub_name(source)) return load_file(source, prefix);
+  if (fs::exists(source) || !is_hub_name(source)) return load_file(source, hints);
   Weights weights = load_by_name(source);
-  naming_file(source, [&] { check_hub_name(source, weights); });
+  naming_file(source, [&] { check_hub_name(source, weights.family()); });
   return weights;
 }
 
 }  // namespace
 
-std::string default_checkpoint(Backbone backbone) {
-  return backbone.architecture->checkpoints.at(0).name;
-}
+std::string default_checkpoint(Backbone backbone) { return std::string(backbone.checkpoint); }
 
 Weights load_weights(const std::string& source, std::optional<Backbone> backbone,
-                     const std::string& prefix) {
+                     const std::string& prefix, Index heads) {
   if (source.empty()) return load_by_name(default_checkpoint(backbone.value_or(kBackbones[0])));
-  Weights weights = load_source(source, prefix);
-  if (backbone && weights.backbone != *backbone) {
-    fail(source, ": these weights are for ", to_string(weights.backbone), ", not ",
-         to_string(*backbone));
+  Weights weights = load_source(source, {prefix, heads});
+  if (backbone && weights.backbone() != backbone->name) {
+    fail(source, ": these weights are for ", weights.backbone(), ", not ", backbone->name);
+  }
+  if (heads > 0 && weights.architecture.heads != heads) {
+    fail(source, ": this ", weights.backbone(), " has ", weights.architecture.heads,
+         " heads of attention, not ", heads);
   }
   return weights;
 }

@@ -22,6 +22,10 @@ constexpr double kAllowedExcess = 4;
 constexpr double kGreatestError = 0.95;
 constexpr double kGreatestLengthError = 0.4;
 
+// In a backbone that was not measured, a layer may round worse than its namesakes in those that
+// were.
+constexpr double kLeastUnmeasuredError = 1e-5;
+
 // The relative error that rounding alone was measured to give in one layer, at each precision.
 struct NormalError {
   std::string_view backbone;
@@ -47,7 +51,9 @@ double normal_error(const std::string& backbone, const std::string& layer, bool 
     if (!entry.layer.starts_with("gradient")) anywhere = std::max(anywhere, error);
   }
   if (here.empty()) return anywhere;
-  return std::ranges::max_element(here, {}, [](const auto& entry) { return entry.second; })->second;
+  double greatest = measured || layer == "input" ? 0 : kLeastUnmeasuredError;
+  for (const auto& entry : here) greatest = std::max(greatest, entry.second);
+  return greatest;
 }
 
 DumpOrigin read_origin(const fs::path& folder) {
@@ -56,7 +62,9 @@ DumpOrigin read_origin(const fs::path& folder) {
   try {
     const auto json = nlohmann::json::parse(read_file(path));
     const bool fast = json.value("precision", "strict") == "fast";
-    return {json.value("backbone", ""), fast ? Precision::kFast : Precision::kStrict};
+    return {.backbone = json.value("backbone", ""),
+            .precision = fast ? Precision::kFast : Precision::kStrict,
+            .order = json.value("order", Names())};
   } catch (const nlohmann::json::exception& error) {
     fail(path.string(), ": ", printable(error.what()));
   }
@@ -73,19 +81,44 @@ NameSet arrays_in(const fs::path& folder) {
   return names;
 }
 
-// The names in the order of the backbone that has most of them. Any others follow by name.
-std::vector<std::string> in_order(NameSet names, std::string& backbone) {
-  constexpr std::size_t kInEveryBackbone = 4;  // input, features, logits and gradient
-  std::vector<std::string> ordered;
+// For dumps that do not say what made them: the backbone that has most of these arrays. Its name is
+// left out if that rests on no layer.
+DumpOrigin guess_origin(const NameSet& names) {
+  constexpr Index kInEveryBackbone = 4;  // input, features, logits and gradient
+  DumpOrigin best;
+  Index most = 0;
   for (const Backbone candidate : kBackbones) {
-    std::vector<std::string> known = dump_order(candidate);
-    std::erase_if(known, [&](const std::string& name) { return !names.contains(name); });
-    if (known.size() <= ordered.size()) continue;
-    ordered = known;
-    if (known.size() > kInEveryBackbone) backbone = to_string(candidate);
+    const Names order = dump_order({find_architecture(candidate.name)});
+    const Index known =
+        std::ranges::count_if(order, [&](const auto& name) { return names.contains(name); });
+    if (known <= most) continue;
+    most = known;
+    best = {.backbone = known > kInEveryBackbone ? to_string(candidate) : "", .order = order};
   }
-  for (const std::string& name : ordered) names.erase(name);
-  ordered.insert(ordered.end(), names.begin(), names.end());
+  return best;
+}
+
+// The backbone decides which errors are normal, and the order which divergence is the first.
+DumpOrigin common_origin(DumpOrigin first, const DumpOrigin& second, const NameSet& names) {
+  if (!first.backbone.empty() && !second.backbone.empty() && first.backbone != second.backbone) {
+    fail("one dump is of ", printable(first.backbone), ", and the other of ",
+         printable(second.backbone));
+  }
+  if (second.precision == Precision::kFast) first.precision = Precision::kFast;
+  for (const DumpOrigin& other : {second, guess_origin(names)}) {
+    if (first.backbone.empty()) first.backbone = other.backbone;
+    if (first.order.empty()) first.order = other.order;
+  }
+  return first;
+}
+
+// Names that `order` lacks come last.
+Names in_order(NameSet names, const Names& order) {
+  Names ordered;
+  for (const std::string& name : order) {
+    if (names.erase(name) > 0) ordered.push_back(name);
+  }
+  append(ordered, names);
   return ordered;
 }
 
@@ -106,9 +139,8 @@ double length(std::span<const float> values) {
 // token is judged by itself, and elsewhere each image.
 Index rows_to_judge(const std::string& name, const Shape& shape) {
   if (shape.size() < 2) return 1;
-  for (const Backbone backbone : kBackbones) {
-    if (shape.size() == 3 && name == backbone.architecture->first_layer_norm)
-      return shape[0] * shape[1];
+  for (const Family* family : kFamilies) {
+    if (shape.size() == 3 && name == family->first_layer_norm) return shape[0] * shape[1];
   }
   return shape[0];
 }
@@ -196,7 +228,8 @@ std::string DumpOrigin::json() const {
       {"backbone", backbone},
       {"precision", precision == Precision::kFast ? "fast" : "strict"},
       {"backend", backend},
-      {"weights_hash", weights_hash}};
+      {"weights_hash", weights_hash},
+      {"order", order}};
   return json.dump(1) + '\n';
 }
 
@@ -221,17 +254,11 @@ Comparison compare_dumps(const fs::path& first, const fs::path& second, bool fas
   if (shared.empty())
     fail(first.string(), " and ", second.string(), " have no array's name in common");
 
-  // The backbone decides which errors are normal. Where no dump names it, the layers' names may.
-  std::string backbone;
-  for (const DumpOrigin& origin : {read_origin(first), read_origin(second)}) {
-    result.fast |= origin.precision == Precision::kFast;
-    if (origin.backbone.empty()) continue;
-    if (!backbone.empty() && backbone != origin.backbone) {
-      fail("one dump is of ", backbone, ", and the other of ", printable(origin.backbone));
-    }
-    backbone = to_string(parse_backbone(origin.backbone));
-  }
-  for (const std::string& name : in_order(chosen_arrays(only, shared), backbone)) {
+  const NameSet chosen = chosen_arrays(only, shared);
+  const DumpOrigin origin = common_origin(read_origin(first), read_origin(second), shared);
+  const std::string& backbone = origin.backbone;
+  result.fast |= origin.precision == Precision::kFast;
+  for (const std::string& name : in_order(chosen, origin.order)) {
     const std::string file = name + ".npy";
     LayerDifference layer = difference(name, read_npy(first / file), read_npy(second / file),
                                        normal_error(backbone, name, result.fast));

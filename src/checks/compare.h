@@ -18,6 +18,7 @@ struct DumpOrigin {
   Precision precision = Precision::kStrict;
   std::string backend;
   std::string weights_hash;
+  std::vector<std::string> order;  // in which its layers are computed
 
   std::string json() const;
 };

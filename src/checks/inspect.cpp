@@ -181,18 +181,16 @@ std::vector<Inspection> inspect_images(Backend& backend, const Weights& weights,
     }
     progress.advance(rows);
   }
-  if (dump)
-    dump->commit({to_string(weights.backbone), backend.precision(), backend.name(), weights.hash});
+  if (dump) {
+    dump->commit({weights.backbone(), backend.precision(), backend.name(), weights.hash,
+                  settings.layers ? dump_order(weights) : Names()});
+  }
   return results;
 }
 
-std::vector<std::string> dump_order(Backbone backbone) {
-  Weights shapes_only{backbone};
-  for (const auto& [name, shape] : tensor_table(shapes_only)) {
-    shapes_only.tensors[name] =
-        shape.size() == 1 ? Tensor::filled(shape, 1) : Tensor::mapped(shape, nullptr, nullptr);
-  }
-  const Graph graph = with_containers(inspection_graph(shapes_only, 1, Start::kImage, true));
+std::vector<std::string> dump_order(Weights weights) {
+  for (const auto& [name, shape] : tensor_table(weights)) weights.tensors[name] = stand_in(shape);
+  const Graph graph = with_containers(inspection_graph(weights, 1, Start::kImage, true));
   std::vector<std::string> names;
   for (const auto& output : graph.outputs) names.push_back(output.first);
   // Of several names for one value, the module that computes it comes first.

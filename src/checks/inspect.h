@@ -32,6 +32,7 @@ std::vector<Inspection> inspect_images(Backend& backend, const Weights& weights,
                                        const InspectSettings& settings);
 
 // The arrays of a dump with every layer and the gradient, in the order in which they are computed.
-std::vector<std::string> dump_order(Backbone backbone);
+// The weights need hold no tensors.
+std::vector<std::string> dump_order(Weights weights);
 
 }  // namespace mvtta

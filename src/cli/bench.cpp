@@ -82,7 +82,7 @@ int bench() {
                          1e3 * time_head_step(*backend, feature_count(weights), seconds));
   if (backend->name().starts_with("cpu"))
     figures.emplace_back("peak_gflops", cpu_peak_flops() / 1e9);
-  print_figures(to_string(weights.backbone), backend->name(), figures);
+  print_figures(weights.backbone(), backend->name(), figures);
   return 0;
 }
 

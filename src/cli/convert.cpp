@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "jobs/workspace.h"
-#include "models/architecture.h"
+#include "models/family.h"
 #include "weights_tools/settings.h"
 #include "weights_tools/weights_file.h"
 
@@ -26,6 +26,7 @@ std::string prefix;
 Names mean;
 Names deviation;
 double epsilon = 0;
+Index heads = 0;
 
 std::string describe(const Weights& weights) {
   Metadata facts = describe_settings(weights);
@@ -35,16 +36,17 @@ std::string describe(const Weights& weights) {
                   R"(, "layer_norm_eps": )", facts["layer_norm_eps"], R"(, "hash": ")",
                   weights.hash, "\"}\n");
   }
-  const bool has_layer_norm = !weights.architecture().first_layer_norm.empty();
+  const bool has_layer_norm = !weights.family().first_layer_norm.empty();
   return concat(given.out, ": ", facts["backbone"], " with ",
                 weights.classes > 0 ? concat(weights.classes, " classes") : "no classifier",
                 "\n  mean ", facts["mean"], ", std ", facts["std"],
-                has_layer_norm ? ", LayerNorm eps " + facts["layer_norm_eps"] : "", "\n  hash ",
-                weights.hash, '\n');
+                has_layer_norm ? ", LayerNorm eps " + facts["layer_norm_eps"] : "",
+                facts.contains("num_heads") ? ", " + facts["num_heads"] + " heads" : "",
+                "\n  hash ", weights.hash, '\n');
 }
 
 int convert() {
-  Weights weights = load_weights(given.weights, named_backbone(given), prefix);
+  Weights weights = load_weights(given.weights, named_backbone(given), prefix, heads);
   for (const std::string& input : weights.files) {
     std::error_code absent;
     if (!fs::equivalent(input, given.out, absent)) continue;
@@ -67,7 +69,13 @@ Command convert_command() {
       {"--prefix", &prefix, "Where a file holds several networks, the key of the one to take"},
       {"--mean", &mean, "The mean that it was trained with, if not its library's usual one"},
       {"--std", &deviation, "Likewise the standard deviation"},
-      {"--layer-norm-eps", &epsilon, "Likewise a ViT's LayerNorm epsilon", {}, 1e-30, 1}};
+      {"--layer-norm-eps", &epsilon, "Likewise a ViT's LayerNorm epsilon", {}, 1e-30, 1},
+      {"--heads",
+       &heads,
+       "A ViT's heads of attention, where no config.json gives them",
+       {},
+       1,
+       1024}};
   return {"convert", "Write any supported checkpoint as our own safetensors file",
           "mvtta convert resnet50-11ad3fa6.pth --out resnet50.safetensors",
           with_shared(own, "--backbone --json"), convert};

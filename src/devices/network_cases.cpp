@@ -12,10 +12,12 @@ namespace {
 constexpr Index kBatch = 2;
 
 // The features, and the gradient of a random mix of them for the image and, if `trained`, for
-// every parameter.
-OpCase backbone_case(Backbone backbone, bool trained) {
-  const Weights weights = seeded_weights(backbone, true, 0);
-  OpCase result{.name = "tiny " + to_string(backbone) + (trained ? ", trained" : "")};
+// every parameter. The frozen network gives the features of several depths, and the other the plain
+// ones.
+OpCase backbone_case(const Architecture& tiny, bool trained) {
+  Weights weights = seeded_weights(tiny, 0);
+  weights.several_depths = !trained;
+  OpCase result{.name = "tiny " + tiny.name + (trained ? ", trained" : "")};
   Graph& graph = result.graph;
   Builder builder(graph, weights.tensors);
   builder.trainable = [=](const std::string&) { return trained; };
@@ -49,8 +51,8 @@ OpCase head_training_case() {
 
 std::vector<OpCase> network_cases() {
   std::vector<OpCase> cases = {head_training_case()};
-  for (const Backbone backbone : kBackbones) {
-    for (const bool trained : {false, true}) cases.push_back(backbone_case(backbone, trained));
+  for (const Architecture& tiny : tiny_architectures()) {
+    for (const bool trained : {false, true}) cases.push_back(backbone_case(tiny, trained));
   }
   return cases;
 }

@@ -54,10 +54,10 @@ fs::path Embedder::cache_folder(const std::string& kind, const std::string& deta
 // All that can change a row, but its cache_key, goes into the name of its folder.
 fs::path Embedder::row_folder(const std::string& kind, const std::string& details) const {
   const Preprocessing how = preprocessing();
-  const std::string meaning =
-      concat(feature_digest(), ' ', jpeg_decoder_version(), ' ', weights_.hash, ' ',
-             backend_.name(), ' ', how.size, ' ', how.upright, how.bgr, ' ', details);
-  const std::string title = concat(kind, '-', to_string(weights_.backbone), '-', backend_.name());
+  const std::string meaning = concat(feature_digest(), ' ', jpeg_decoder_version(), ' ',
+                                     weights_.hash, weights_.several_depths, ' ', backend_.name(),
+                                     ' ', how.size, ' ', how.upright, how.bgr, ' ', details);
+  const std::string title = concat(kind, '-', weights_.backbone(), '-', backend_.name());
   return settings_.cache / cache_folder_name(title, meaning);
 }
 

@@ -28,7 +28,7 @@ Graph inspection_graph(const Weights& weights, Index batch, Start start, bool la
   graph.outputs = {{"input", image}, {"features", features}};
   if (weights.classes > 0) {
     graph.outputs["logits"] =
-        builder.linear(weights.architecture().classifier, features, weights.classes);
+        builder.linear(weights.family().classifier, features, weights.classes);
   }
   for (Value value = 0; layers && value < graph.size(); ++value) {
     const Node& node = graph[value];

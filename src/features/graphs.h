@@ -1,7 +1,7 @@
 // The whole computations that the method needs from a backbone.
 #pragma once
 
-#include "models/architecture.h"
+#include "models/family.h"
 #include "models/head.h"
 
 namespace mvtta {

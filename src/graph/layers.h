@@ -50,7 +50,7 @@ inline Value gelu(Graph& graph, Value x) {
 
 inline Value add(Graph& graph, Value a, Value b) { return same_shape(graph, op::Add{}, {a, b}); }
 
-// y = x * scale + shift, with one scale and one shift for each channel.
+// y = x * scale + shift, with one scale and one shift for each channel. The shift may be kAbsent.
 inline Value scale_shift(Graph& graph, Value x, Value scale, Value shift) {
   return same_shape(graph, op::ScaleShift{}, {x, scale, shift});
 }
@@ -65,7 +65,7 @@ inline Value max_pool(Graph& graph, Value x, Window window) {
                    windowed_shape(graph[x].shape, window, graph[x].channels()));
 }
 
-// The mean over all pixels: [n, h, w, c] to [n, c].
+// The mean over all pixels or tokens: [n, h, w, c] or [n, tokens, c] to [n, c].
 inline Value average_pool(Graph& graph, Value x) {
   return graph.add(op::AveragePool{}, {x}, {graph[x].shape[0], graph[x].channels()});
 }
@@ -89,9 +89,35 @@ inline Value first_token(Graph& graph, Value x) {
   return graph.add(op::TakeTokens{0}, {x}, {graph[x].shape[0], graph[x].channels()});
 }
 
+// [n, tokens, c] to [n, tokens - 1, c], without the first.
+inline Value other_tokens(Graph& graph, Value x) {
+  Shape shape = graph[x].shape;
+  --shape[1];
+  return graph.add(op::TakeTokens{1}, {x}, shape);
+}
+
 // Zeros [n, tokens, c], with the tokens of x in the places from `first` on.
 inline Value pad_tokens(Graph& graph, Value x, Index first, Index tokens) {
   return graph.add(op::PadTokens{first}, {x}, {graph[x].shape[0], tokens, graph[x].channels()});
+}
+
+// [n, a], [n, b], ... to [n, a + b + ...]. Each number is seen as a token of one channel. So each
+// part can be padded with zeros to its place in the row, and the parts are then added.
+inline Value concatenate(Graph& graph, const std::vector<Value>& parts) {
+  if (parts.size() == 1) return parts[0];
+  const Index n = graph[parts[0]].shape[0];
+  Index total = 0;
+  for (const Value part : parts) total += graph[part].channels();
+  Value row = kAbsent;
+  Index first = 0;
+  for (const Value part : parts) {
+    const Index width = graph[part].channels();
+    const Value tokens = graph.add(op::Transpose{1, width}, {part}, {n, width, 1});
+    const Value padded = pad_tokens(graph, tokens, first, total);
+    row = row == kAbsent ? padded : add(graph, row, padded);
+    first += width;
+  }
+  return graph.add(op::Transpose{total, 1}, {row}, {n, total});
 }
 
 // loss [n] = -sum over the classes of targets * ln softmax(logits / temperature).

@@ -36,34 +36,53 @@ void absorb(Node& consumer, const Node& producer) {
   if (consumer.name.empty()) consumer.name = producer.name;
 }
 
-// Moves a scale for each output channel into a convolution's weight, if both are constant.
-bool scale_weight(Graph& graph, Value conv, Value scale) {
-  const Value weight = graph[conv].inputs[Slot::kWeight];
+// Moves a scale for each output channel into a product's weight, if both are constant.
+bool scale_weight(Graph& graph, Value product, Value scale) {
+  const Value weight = graph[product].inputs[Slot::kWeight];
   if (!graph[weight].is<op::Constant>() || !graph[scale].is<op::Constant>()) return false;
   const op::Constant scaled{std::get<op::Constant>(graph[weight].op).values(),
                             std::get<op::Constant>(graph[scale].op).values()};
   const Value folded = graph.add(scaled, {}, graph[weight].shape);
-  graph[conv].inputs[Slot::kWeight] = folded;
+  graph[product].inputs[Slot::kWeight] = folded;
   return true;
 }
 
-// A frozen BatchNorm scales each output channel by s and shifts it by b, so it can move into the
-// convolution beside it:
-//   forward:   conv(x, w) * s + b        = conv(x, w * s) + b
-//   backward:  input_gradient(dy * s, w) = input_gradient(dy, w * s)
+// bias * scale + shift. All are constants, but the bias or the shift may be absent.
+Value scaled_bias(Graph& graph, Value bias, Value scale, Value shift) {
+  if (bias == kAbsent) return shift;
+  const auto at = [&](Value value, Index c) -> double {
+    return value == kAbsent ? 0 : std::get<op::Constant>(graph[value].op).tensor[c];
+  };
+  std::vector<float> values(graph[bias].size());
+  for (Index c = 0; c < std::ssize(values); ++c)
+    values[c] = static_cast<float>(at(bias, c) * at(scale, c) + at(shift, c));
+  return graph.constant({graph[bias].shape, values});
+}
+
+// A frozen BatchNorm or LayerScale scales each output channel by s and shifts it by t, so it can
+// move into the convolution or linear layer beside it:
+//   forward:   (product(x, w) + b) * s + t = product(x, w * s) + (b * s + t)
+//   backward:  input_gradient(dy * s, w)   = input_gradient(dy, w * s)
 void fold_batch_norm(Graph& graph) {
   const std::vector<Index> readers = count_readers(graph);
+  const auto is_fixed = [&](Value value) {
+    return value == kAbsent || graph[value].is<op::Constant>();
+  };
   for (Value y = 0; y < std::ssize(readers); ++y) {
     const Node node = graph[y];
     if (node.inputs.empty() || readers[node.inputs[0]] != 1) continue;
     const Value x = node.inputs[0];
     const Node before = graph[x];
-    if (node.is<op::ScaleShift>() && before.is<op::Conv>()) {
-      if (before.inputs[Slot::kBias] != kAbsent || !scale_weight(graph, x, node.inputs[1]))
-        continue;
+    if (node.is<op::ScaleShift>() && (before.is<op::Conv>() || before.is<op::Linear>())) {
+      const Value bias = before.inputs[Slot::kBias];
+      const Value scale = node.inputs[1];
+      const Value shift = node.inputs[2];
+      if (!is_fixed(bias) || !is_fixed(shift) || !scale_weight(graph, x, scale)) continue;
+      const Value folded_bias = scaled_bias(graph, bias, scale, shift);
       absorb(graph[y], graph[x]);
-      graph[y].inputs[Slot::kBias] = node.inputs[2];
-    } else if (node.is<op::ConvInputGradient>() && before.is<op::ScaleShift>()) {
+      graph[y].inputs[Slot::kBias] = folded_bias;
+    } else if ((node.is<op::ConvInputGradient>() || node.is<op::LinearInputGradient>()) &&
+               before.is<op::ScaleShift>()) {
       if (before.inputs[2] != kAbsent || !scale_weight(graph, y, before.inputs[1])) continue;
       graph[y].inputs[Slot::kX] = before.inputs[0];
     }

@@ -7,7 +7,7 @@ namespace mvtta {
 
 // They run after differentiation. Each can be left out, so that tests can compare with and without.
 struct Passes {
-  bool fold_batch_norm = true;   // into the convolution beside it
+  bool fold_batch_norm = true;   // and LayerScale, into the product beside it
   bool fuse = true;              // residuals and activations into the product before them
   bool take_masks_early = true;  // so that the activations behind them need not be kept
   bool reuse_memory = true;      // see plan_memory

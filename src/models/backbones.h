@@ -1,5 +1,5 @@
-// The table of backbones. The command line's choices, the checkpoint reader and the tests all go
-// through it.
+// The table of backbones: the networks that `--backbone` names, each with its default checkpoint.
+// `--weights` takes any other member of their families too.
 #pragma once
 
 #include <array>
@@ -7,39 +7,40 @@
 #include <string_view>
 
 #include "core/error.h"
+#include "core/index.h"
 
 namespace mvtta {
 
-struct Architecture;
-
 struct Backbone {
-  std::string_view name;
-  const Architecture* architecture;
+  std::string_view name;        // that of a member of a family
+  std::string_view checkpoint;  // its Hugging Face name
 
   bool operator==(const Backbone&) const = default;
 };
 
-// One row. It declares the Architecture that models/NAME.cpp defines, and points to it, so that a
-// backbone is named in no other list.
-// clang-format off
-#define MVTTA_BACKBONE(name) \
-  Backbone{#name, [] { extern const Architecture name; return &(name); }()}
-// clang-format on
-
 // The first is the default.
 inline constexpr std::array kBackbones = {
-    MVTTA_BACKBONE(resnet50),
-    MVTTA_BACKBONE(vgg16),
-    MVTTA_BACKBONE(vit_b16),
+    Backbone{"resnet50", "timm/resnet50.a1_in1k"},
+    Backbone{"vgg16", "timm/vgg16.tv_in1k"},
+    Backbone{"vit_b16", "google/vit-base-patch16-224"},
+    Backbone{"resnet18", "timm/resnet18.a1_in1k"},
+    Backbone{"dinov2_s", "facebook/dinov2-small"},
+    Backbone{"dinov2_b", "facebook/dinov2-base"},
 };
+
+// A Hugging Face repository whose model.safetensors we have checked.
+struct PinnedCheckpoint {
+  std::string name;
+  Index bytes;
+  std::string sha256;
+  std::string commit;  // one that holds this file; if empty, only the main branch is asked
+};
+
+// Null unless the name is one that we have checked, as every default checkpoint is.
+const PinnedCheckpoint* find_pinned(const std::string& name);
 
 inline std::string to_string(Backbone backbone) { return std::string(backbone.name); }
 
-inline Backbone parse_backbone(const std::string& name) {
-  for (const Backbone backbone : kBackbones) {
-    if (name == backbone.name) return backbone;
-  }
-  fail("there is no backbone named ", name);
-}
+Backbone parse_backbone(const std::string& name);
 
 }  // namespace mvtta

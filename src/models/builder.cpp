@@ -60,4 +60,10 @@ Value Builder::layer_norm(const std::string& name, Value x, float epsilon) {
   return graph.named(layer::layer_norm(graph, x, scale, shift, epsilon), name);
 }
 
+// y = x * gamma for each channel (Touvron et al., 2021).
+Value Builder::layer_scale(const std::string& name, Value x) {
+  const Value gamma = graph.constant(lookup_(name + ".gamma", {graph[x].channels()}));
+  return graph.named(layer::scale_shift(graph, x, gamma, kAbsent), name);
+}
+
 }  // namespace mvtta

@@ -24,10 +24,12 @@ class Builder {
   Value conv(const std::string& name, Value x, Index outputs, Window window, bool has_bias);
   Value batch_norm(const std::string& name, Value x);
   Value layer_norm(const std::string& name, Value x, float epsilon);
+  Value layer_scale(const std::string& name, Value x);
 
   Graph& graph;
 
-  // Which parameters become Variables; the others are Constants. BatchNorm is always frozen.
+  // Which parameters become Variables; the others are Constants. BatchNorm and LayerScale are
+  // always frozen.
   std::function<bool(const std::string& name)> trainable = [](const std::string&) { return false; };
 
   // Computes each module's whole output, even the part that no later layer reads.

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/random.h"
-#include "models/architecture.h"
+#include "models/family.h"
 
 namespace mvtta {
 namespace {
@@ -43,7 +43,7 @@ Head paper_head(Index features, Index classes, std::uint64_t seed) {
 }
 
 Head checkpoint_head(const Weights& weights) {
-  const std::string& name = weights.architecture().classifier;
+  const std::string& name = weights.family().classifier;
   Head head;
   for (const char* part : {".weight", ".bias"}) {
     const Tensor& tensor = weights.tensors.at(name + part);

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/random.h"
-#include "models/architecture.h"
+#include "models/family.h"
 
 namespace mvtta {
 namespace {
@@ -23,51 +23,97 @@ Tensor seeded_tensor(const std::string& name, const Shape& shape, double gain, s
   return random.tensor(shape, -0.25, 0.25);
 }
 
-}  // namespace
-
-Value append_backbone(Builder& builder, Value image, const Weights& weights) {
-  return weights.architecture().append(builder, image, weights);
+Value one_image(Graph& graph, const Weights& weights) {
+  return graph.input("image", {1, weights.image_size(), weights.image_size(), 3});
 }
 
-// Builds the network once with stand-ins for its tensors, and records which ones it asks for. So
-// the list can never disagree with the definition.
-TensorTable tensor_table(const Weights& weights) {
-  TensorTable table;
+// The parts that are left out have no reader, and so are never computed.
+std::vector<Value> append_parts(Builder& builder, Value image, const Weights& weights) {
+  std::vector<Value> parts = weights.architecture.append(builder, image, weights);
+  if (!weights.several_depths) parts.resize(weights.plain_parts);
+  return parts;
+}
+
+}  // namespace
+
+Tensor stand_in(const Shape& shape) {
+  return shape.size() == 1 ? Tensor::filled(shape, 1) : Tensor::mapped(shape, nullptr, nullptr);
+}
+
+Value append_backbone(Builder& builder, Value image, const Weights& weights) {
+  return layer::concatenate(builder.graph, append_parts(builder, image, weights));
+}
+
+std::vector<Index> feature_parts(const Weights& weights) {
+  Graph graph;
+  Builder builder(graph, [](const std::string&, const Shape& shape) { return stand_in(shape); });
+  std::vector<Index> widths;
+  for (const Value part : append_parts(builder, one_image(graph, weights), weights))
+    widths.push_back(graph[part].channels());
+  return widths;
+}
+
+Index feature_count(const Weights& weights) {
+  const std::vector<Index> widths = feature_parts(weights);
+  return std::reduce(widths.begin(), widths.end());
+}
+
+// Builds the network once with stand-ins for its tensors, and sees which ones it asks for. So the
+// list can never disagree with the definition.
+void for_each_tensor(const Weights& weights, const TensorVisitor& visit) {
   Graph graph;
   Builder builder(graph, [&](const std::string& name, const Shape& shape) {
-    table.emplace_back(name, shape);
-    // Building a graph reads BatchNorm's vectors, and only the shape of anything larger.
-    return shape.size() == 1 ? Tensor::filled(shape, 1) : Tensor::mapped(shape, nullptr, nullptr);
+    visit(name, shape);
+    return stand_in(shape);
   });
-  const Value image = graph.input("image", {1, weights.image_size(), weights.image_size(), 3});
-  const Value features = append_backbone(builder, image, weights);
+  std::vector<Value> parts = append_parts(builder, one_image(graph, weights), weights);
+  parts.resize(weights.plain_parts);
   if (weights.classes > 0)
-    builder.linear(weights.architecture().classifier, features, weights.classes);
+    builder.linear(weights.family().classifier, layer::concatenate(graph, parts), weights.classes);
+}
+
+TensorTable tensor_table(const Weights& weights) {
+  TensorTable table;
+  for_each_tensor(weights,
+                  [&](const auto& name, const auto& shape) { table.emplace_back(name, shape); });
   return table;
 }
 
-Weights seeded_weights(Backbone backbone, bool tiny, std::uint64_t seed) {
-  Weights weights{.backbone = backbone, .tiny = tiny, .classes = tiny ? 10 : 1000};
-  weights.hash = concat("seeded-", to_string(backbone), tiny ? "-tiny-" : "-", seed);
+bool in_last_stage(const Weights& weights, const std::string& tensor_name) {
+  for (const auto& tensor : tensor_table(weights)) {
+    if (tensor.first.starts_with(weights.architecture.last_stage)) return true;
+    if (tensor.first == tensor_name) break;
+  }
+  return false;
+}
+
+const Architecture& find_architecture(std::string_view name, bool tiny) {
+  for (const Family* family : kFamilies) {
+    for (const Architecture& member : family->members) {
+      if (member.name == name && member.tiny == tiny) return member;
+    }
+  }
+  fail("there is no ", tiny ? "tiny " : "", "network named ", name);
+}
+
+std::vector<Architecture> tiny_architectures() {
+  std::vector<Architecture> found;
+  for (const Family* family : kFamilies)
+    std::ranges::copy_if(family->members, std::back_inserter(found), &Architecture::tiny);
+  return found;
+}
+
+Weights seeded_weights(const Architecture& architecture, std::uint64_t seed) {
+  Weights weights{.architecture = architecture, .classes = architecture.tiny ? 10 : 1000};
+  weights.hash = concat("seeded-", architecture.name, architecture.tiny ? "-tiny-" : "-", seed);
   for (const auto& [name, shape] : tensor_table(weights)) {
-    weights.tensors[name] = seeded_tensor(name, shape, weights.architecture().seeded_gain, seed);
+    weights.tensors[name] = seeded_tensor(name, shape, weights.family().seeded_gain, seed);
   }
   return weights;
 }
 
-Index feature_count(const Weights& weights) {
-  const TensorTable table = tensor_table({weights.backbone, weights.tiny, /*classes=*/1});
-  return table[table.size() - 2].second[1];  // the classifier's weight is [classes, features]
-}
-
-bool in_last_stage(const Weights& weights, const std::string& tensor_name) {
-  const Architecture& architecture = weights.architecture();
-  const std::string& start = weights.tiny ? architecture.tiny_last_stage : architecture.last_stage;
-  for (const auto& tensor : tensor_table(weights)) {
-    if (tensor.first.starts_with(start)) return true;
-    if (tensor.first == tensor_name) break;
-  }
-  return false;
+Weights seeded_weights(Backbone backbone, bool tiny, std::uint64_t seed) {
+  return seeded_weights(find_architecture(backbone.name, tiny), seed);
 }
 
 }  // namespace mvtta

@@ -70,8 +70,8 @@ void Model::check() const {
 }
 
 WeightsRecord record_weights(const Weights& weights, const std::string& source) {
-  return {to_string(weights.backbone), source,       weights.hash,
-          weights.image_size(),        weights.mean, weights.deviation};
+  return {weights.backbone(),   source,       weights.hash,
+          weights.image_size(), weights.mean, weights.deviation};
 }
 
 const Selection& Model::selected() const {
@@ -101,7 +101,7 @@ Weights load_model_weights(const Model& model, const std::string& source) {
     fail("the model's weights are not at ", record.source, ": give a copy with --weights");
   }
   const std::string& from = source.empty() ? record.source : source;
-  Weights weights = load_weights(from, parse_backbone(record.backbone));
+  Weights weights = load_weights(from);
   if (weights.hash != record.hash) {
     fail(from, ": these are not the weights that the model was trained on (hash ",
          weights.hash.substr(0, 12), ", not ", record.hash.substr(0, 12), " of ", record.source,

@@ -103,7 +103,7 @@ TEST_CASE("the gradient of every parameter matches autograd") {
     Builder builder(graph, weights.tensors);
     builder.trainable = [](const std::string&) { return true; };
     const Value features = append_backbone(builder, graph.constant(images(1)), weights);
-    const Value logits = builder.linear(weights.architecture().classifier, features, 10);
+    const Value logits = builder.linear(weights.family().classifier, features, 10);
     const Value loss = layer::cross_entropy(graph, logits, graph.constant(targets({3, 7}, 10, 1)));
     std::vector<Value> parameters;
     for (Value value = 0; value < graph.size(); ++value) {

@@ -91,6 +91,15 @@ TEST_CASE("the passes leave no BatchNorm or residual on its own in ResNet's ODIN
   CHECK(count_ops<op::Add>(optimize(graph, {})) == 0);
 }
 
+TEST_CASE("LayerScale, and BatchNorm after a bias, fold into their products in both directions") {
+  for (const char* name : {"dinov2_s", "vgg11_bn"}) {
+    const Weights weights = seeded_weights(find_architecture(name, true), 0);
+    const Graph graph = odin_graph(weights, checkpoint_head(weights), 1, Start::kImage, {}, 1);
+    CHECK(count_ops<op::ScaleShift>(optimize(graph, Passes::none())) > 0);
+    CHECK(count_ops<op::ScaleShift>(optimize(graph, {})) == 0);
+  }
+}
+
 TEST_CASE("planned values never overlap while they are alive, and early masks save memory") {
   const auto plan_for = [](const Graph& graph) {
     const auto bytes_of = [&](Value value) -> Index {
@@ -138,16 +147,27 @@ TEST_CASE("a result overwrites an input only if nothing needs that input later")
 }
 
 TEST_CASE("the full-size backbones have torchvision's numbers of parameters") {
-  const auto parameters = [](Backbone backbone) {
+  const auto parameters = [](const char* backbone) {
     Index count = 0;
-    for (const auto& [name, shape] : tensor_table({.backbone = backbone})) {
+    for (const auto& [name, shape] : tensor_table({find_architecture(backbone)})) {
       if (name.find("running_") == std::string::npos) count += element_count(shape);
     }
     return count;
   };
-  CHECK(parameters(parse_backbone("resnet50")) == 25557032);
-  CHECK(parameters(parse_backbone("vgg16")) == 138357544);
-  CHECK(parameters(parse_backbone("vit_b16")) == 86567656);
+  CHECK(parameters("resnet18") == 11689512);
+  CHECK(parameters("resnet34") == 21797672);
+  CHECK(parameters("resnet50") == 25557032);
+  CHECK(parameters("resnet101") == 44549160);
+  CHECK(parameters("resnet152") == 60192808);
+  CHECK(parameters("wide_resnet50_2") == 68883240);
+  CHECK(parameters("wide_resnet101_2") == 126886696);
+  CHECK(parameters("vgg11") == 132863336);
+  CHECK(parameters("vgg13_bn") == 133053736);
+  CHECK(parameters("vgg16") == 138357544);
+  CHECK(parameters("vgg19_bn") == 143678248);
+  CHECK(parameters("vit_b16") == 86567656);
+  CHECK(parameters("vit_b32") == 88224232);
+  CHECK(parameters("vit_l16") == 304326632);
 }
 
 TEST_CASE("ViT's features are the same whether or not its last block updates every token") {

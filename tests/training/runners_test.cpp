@@ -71,7 +71,7 @@ TEST_CASE("weights that overflow give an error, and no features") {
       for (const Precision precision : {Precision::kStrict, Precision::kFast}) {
         const auto backend = make_cpu_backend(precision, instructions);
         Network network(*backend, weights);
-        INFO(backend->name(), " ", to_string(weights.backbone));
+        INFO(backend->name(), " ", weights.backbone());
         CHECK(test::fails_with("a NaN or an infinity", [&] { all_features(network, 1); }));
       }
     }

@@ -7,7 +7,7 @@
 
 #include "formats/safetensors.h"
 #include "formats/sha256.h"
-#include "models/architecture.h"
+#include "models/family.h"
 #include "support/files.h"
 #include "weights_tools/download.h"
 #include "weights_tools/fingerprint.h"
@@ -50,7 +50,7 @@ TEST_CASE("our own format keeps the tensors, the settings and the hash") {
     weights.layer_norm_epsilon = 1e-12F;
     save_weights(box.path() / "ours", weights);
     const Weights loaded = load_weights(box.path() / "ours");
-    CHECK((loaded.backbone == backbone && loaded.tiny && loaded.classes == 10));
+    CHECK((loaded.backbone() == backbone.name && loaded.architecture.tiny && loaded.classes == 10));
     CHECK(loaded.mean == weights.mean);
     CHECK(loaded.hash == hash_weights(weights));
     CHECK(loaded.hash != hash_weights(tiny(backbone)));
@@ -79,7 +79,7 @@ TEST_CASE("a tensor that is missing, misshapen, foreign or not finite is reporte
   };
   CHECK(refused("layer2.0.bn1.running_var", {}, "is missing"));
   CHECK(refused("bn1.bias", Tensor::filled({5}, 0), "is [5], but should be [4]"));
-  CHECK(refused("layer3.6.conv1.weight", Tensor::filled({1}, 0), "is no part of resnet50"));
+  CHECK(refused("layer3.6.conv1.weight", Tensor::filled({1}, 0), "is no part of a ResNet"));
   CHECK(refused("bn1.bias", Tensor::filled({4}, NAN), "holds a NaN"));
   CHECK(refused("bn1.running_var", Tensor::filled({4}, -1), "holds a negative variance"));
 }
@@ -88,7 +88,7 @@ TEST_CASE("a classifier may be absent or a Sequential, and only one linear layer
   const Sandbox box;
   for (const Backbone backbone : kBackbones) {
     const Weights whole = tiny(backbone);
-    const std::string& head = whole.architecture().classifier;
+    const std::string& head = whole.family().classifier;
     Weights bare = whole;
     const Tensor weight = bare.tensors.extract(head + ".weight").mapped();
     const Tensor bias = bare.tensors.extract(head + ".bias").mapped();
@@ -129,7 +129,7 @@ TEST_CASE(
   refused("resnet50", R"({"downsample_in_bottleneck": true})", "downsample_in_bottleneck");
   refused("resnet50", R"({"architecture": "resnet50", "mean": 0.5, "std": 0.5})", "mean and std");
   refused("vgg16", R"({"model_args": {"act_layer": "silu"}})", "act_layer");
-  refused("vit_b16", R"({"model_args": {"num_heads": 6}})", "num_heads");
+  refused("vit_b16", R"({"model_args": {"num_heads": 5}})", "5 heads");
   refused("vit_b16", R"({"model_type": "vit_mae"})", "model_type");
   refused("vit_b16", R"({"architectures": ["MeanPooledViT"]})", "architectures");
 

@@ -102,8 +102,8 @@ Step linear_step(const op::Product& op, const Site& site, Form form) {
   if (constant == nullptr && (huge || (thin && forward))) {
     return [=, &kernels] { (forward ? dot_with_rows : combine_rows)(kernels, x, w, out); };
   }
-  const Matrix b = forward ? w : transposed(w);
-  if (constant == nullptr) return [=, &kernels] { multiply(kernels, x, b, out); };
+  if (constant == nullptr)
+    return [=, &kernels] { multiply(kernels, x, forward ? w : transposed(w), out); };
   if (huge) {
     const auto make = [&](const Tensor& t) { return std::make_shared<HugeWeight>(kernels, t); };
     const auto weight = site.weights.get<HugeWeight>(*constant, Form::kTransposed, make);
@@ -113,9 +113,11 @@ Step linear_step(const op::Product& op, const Site& site, Form form) {
   // Thin layers are a small share of the work, so they stay float32: a head's logits above all.
   const bool int16 = site.int16 && !thin;
   const bool shared = !forward && !thin && shares_packing(w.depth, w.rows, int16);
-  const auto packed =
-      site.weights.get<Packed>(*constant, shared ? Form::kForward : form,
-                               [&](const Tensor&) { return pack(kernels, shared ? w : b, int16); });
+  const auto make = [&](const Tensor& values) {
+    const Matrix scaled = dense(values.data(), w.rows, w.depth);
+    return pack(kernels, forward || shared ? scaled : transposed(scaled), int16);
+  };
+  const auto packed = site.weights.get<Packed>(*constant, shared ? Form::kForward : form, make);
   if (shared) return [=] { multiply_transposed(x, *packed, out); };
   return [=] { multiply(x, *packed, out); };
 }
