@@ -40,7 +40,7 @@ def compare_forward(bench: Bench, name: str, batch: int) -> None:
         "ONNX Runtime": lambda: peers.with_onnxruntime(stem, images, bench.threads),
         "OpenVINO": lambda: peers.with_openvino(stem, images, bench.threads, "f32"),
     }
-    if name != "vit_b16":
+    if name in torch_networks.CONVOLUTIONAL:
         makers["ncnn"] = lambda: peers.with_ncnn(single, images, bench.threads)
     if peers.has_bfloat16():
         half = images.bfloat16()

@@ -84,6 +84,9 @@ DEFAULT_CHECKPOINTS = {
     "resnet50": "timm/resnet50.a1_in1k",
     "vgg16": "timm/vgg16.tv_in1k",
     "vit_b16": "google/vit-base-patch16-224",
+    "resnet18": "timm/resnet18.a1_in1k",
+    "dinov2_s": "facebook/dinov2-small",
+    "dinov2_b": "facebook/dinov2-base",
 }
 
 

@@ -5,7 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-BACKBONES = {"resnet50": "ResNet-50", "vgg16": "VGG-16", "vit_b16": "ViT-B/16"}
+BACKBONES = {
+    "resnet50": "ResNet-50",
+    "vgg16": "VGG-16",
+    "vit_b16": "ViT-B/16",
+    "resnet18": "ResNet-18",
+    "dinov2_s": "DINOv2-S",
+    "dinov2_b": "DINOv2-B",
+}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

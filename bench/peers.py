@@ -13,6 +13,7 @@ import openvino
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch_networks import CONVOLUTIONAL
 
 Features = NDArray[np.float32]
 Forward = Callable[[], Features]
@@ -25,7 +26,11 @@ def export(model: nn.Module, stem: Path, batch: int) -> None:
         torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no op for the fused form
         torch.onnx.export(model, (example,), stem.with_suffix(".onnx"), dynamo=False)
         torch.backends.mha.set_fastpath_enabled(True)
-    if batch == 1 and "vit" not in stem.name and not stem.with_suffix(".ncnn.bin").exists():
+    if (
+        batch == 1
+        and stem.name.startswith(CONVOLUTIONAL)
+        and not stem.with_suffix(".ncnn.bin").exists()
+    ):
         torch.jit.trace(model, example).save(stem.with_suffix(".pt"))  # type: ignore[no-untyped-call]
         pnnx = Path(sys.executable).with_name("pnnx")
         command = [str(pnnx), f"{stem.name}.pt", "inputshape=[1,3,224,224]", "fp16=0"]

@@ -8,7 +8,31 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
-FEATURES = {"resnet50": 2048, "vgg16": 4096, "vit_b16": 768}
+FEATURES = {
+    "resnet50": 2048,
+    "vgg16": 4096,
+    "vit_b16": 768,
+    "resnet18": 512,
+    "dinov2_s": 384,
+    "dinov2_b": 768,
+}
+CONVOLUTIONAL = ("resnet50", "vgg16", "resnet18")
+
+# torchvision has no DINOv2. These are timm's, and the renames take our tensors' names to timm's.
+DINOV2 = {"dinov2_s": "vit_small_patch14_dinov2", "dinov2_b": "vit_base_patch14_dinov2"}
+RENAMES = {
+    "conv_proj": "patch_embed.proj",
+    "class_token": "cls_token",
+    "encoder.pos_embedding": "pos_embed",
+    "encoder.layers.encoder_layer_": "blocks.",
+    "ln_": "norm",
+    ".ls_": ".ls",
+    "self_attention.in_proj_": "attn.qkv.",
+    "self_attention.out_proj": "attn.proj",
+    "mlp.0": "mlp.fc1",
+    "mlp.3": "mlp.fc2",
+    "encoder.ln": "norm",
+}
 
 
 def statistics(name: str) -> tuple[Tensor, Tensor]:
@@ -18,21 +42,39 @@ def statistics(name: str) -> tuple[Tensor, Tensor]:
     return torch.tensor(mean).view(3, 1, 1), torch.tensor(deviation).view(3, 1, 1)
 
 
-def load_backbone(name: str, weights: Path, channels_last: bool = True) -> nn.Module:
-    """torchvision's model, up to its features, from a file that `mvtta convert` wrote."""
+def load_dinov2(name: str, weights: Path) -> nn.Module:
+    import timm
+
+    with torch.device("meta"):
+        model = timm.create_model(DINOV2[name], img_size=224)
+    state = {key: x for key, x in load_file(weights).items() if not key.startswith("heads.")}
+    for ours, theirs in RENAMES.items():
+        state = {key.replace(ours, theirs): x for key, x in state.items()}
+    model.load_state_dict(state, assign=True)
+    return model.eval()
+
+
+def load_torchvision(name: str, weights: Path) -> nn.Module:
     with torch.device("meta"):  # skips the random initialisation
         model = torchvision.models.get_model(name.replace("vit_b16", "vit_b_16"))
     state = load_file(weights)
     state |= {key: torch.tensor(0) for key in model.state_dict() if "num_batches" in key}
     model.load_state_dict(state, assign=True)
     model.eval()
-    if name == "resnet50":
+    if name.startswith("resnet"):
         model.fc = nn.Identity()
         model = fuse(model, inplace=True)  # folds BatchNorm
     elif name == "vgg16":
         model.classifier[6] = nn.Identity()
     else:
         model.heads = nn.Identity()
+    backbone: nn.Module = model
+    return backbone
+
+
+def load_backbone(name: str, weights: Path, channels_last: bool = True) -> nn.Module:
+    """The model up to its features, from a file that `mvtta convert` wrote."""
+    model = (load_dinov2 if name in DINOV2 else load_torchvision)(name, weights)
     layout = torch.channels_last if channels_last else torch.contiguous_format
     backbone: nn.Module = model.requires_grad_(False).to(memory_format=layout)
     return backbone

@@ -168,7 +168,7 @@ const Convention kTimm = {.renames = {{"conv_proj", "patch_embed.proj"},
                                       {"encoder.pos_embedding", "pos_embed"},
                                       {kVitBlock, "blocks."},
                                       {"ln_", "norm"},
-                                      {"ls_", "ls"},
+                                      {".ls_", ".ls"},
                                       {"self_attention.in_proj_", "attn.qkv."},
                                       {"self_attention.out_proj", "attn.proj"},
                                       {"mlp.0", "mlp.fc1"},
@@ -226,7 +226,7 @@ Convention transformers_dinov2(int version) {
   Convention convention = transformers_shared(version);
   convention.renames.insert(convention.renames.end(), {{kVitBlock, "encoder.layer."},
                                                        {"ln_", "norm"},
-                                                       {"ls_", "layer_scale"},
+                                                       {".ls_", ".layer_scale"},
                                                        {".gamma", ".lambda1"},
                                                        {"mlp.0", "mlp.fc1"},
                                                        {"mlp.3", "mlp.fc2"}});

@@ -1,4 +1,5 @@
-// The tiny networks against torchvision's own modules, and training against torch.optim.Adam.
+// The tiny networks against torchvision's and timm's own modules, and training against
+// torch.optim.Adam.
 #include <doctest/doctest.h>
 
 #include "core/random.h"
@@ -17,11 +18,12 @@ Tensors expected_for(const std::string& network, const std::string& subject) {
 }
 
 // Those for which PyTorch's values have been written. The other tests cover every backbone.
-std::vector<Backbone> golden_backbones() {
-  std::vector<Backbone> found;
+std::vector<Weights> golden_backbones(const std::string& array = "/layers/logits") {
+  std::vector<Weights> found;
   for (const auto& entry : read_safetensors(fixture("golden/networks.safetensors")).tensors) {
-    const auto end = entry.first.find("/layers/logits");
-    if (end != std::string::npos) found.push_back(parse_backbone(entry.first.substr(0, end)));
+    const auto end = entry.first.find(array);
+    if (end != std::string::npos)
+      found.push_back(seeded_weights(find_architecture(entry.first.substr(0, end), kTiny), 0));
   }
   REQUIRE(!found.empty());
   return found;
@@ -78,10 +80,9 @@ void check_training(const Tensors& before, const Tensors& after, const std::vect
   }
 }
 
-TEST_CASE("every layer of the tiny networks, and ODIN's gradient, match torchvision") {
-  for (const Backbone backbone : golden_backbones()) {
-    const Weights weights = seeded_weights(backbone, true, 0);
-    const Tensors expected = expected_for(to_string(backbone), "layers");
+TEST_CASE("every layer of the tiny networks, and ODIN's gradient, match PyTorch") {
+  for (const Weights& weights : golden_backbones()) {
+    const Tensors expected = expected_for(weights.backbone(), "layers");
     const Tensors inputs = {{"image", images(1)}};
     for (const bool layers : {false, true}) {
       Session session(reference(), inspection_graph(weights, kBatch, Start::kImage, layers));
@@ -97,8 +98,7 @@ TEST_CASE("every layer of the tiny networks, and ODIN's gradient, match torchvis
 }
 
 TEST_CASE("the gradient of every parameter matches autograd") {
-  for (const Backbone backbone : golden_backbones()) {
-    const Weights weights = seeded_weights(backbone, true, 0);
+  for (const Weights& weights : golden_backbones()) {
     Graph graph;
     Builder builder(graph, weights.tensors);
     builder.trainable = [](const std::string&) { return true; };
@@ -115,10 +115,50 @@ TEST_CASE("the gradient of every parameter matches autograd") {
       graph.outputs["d" + graph[parameters[i]].name] = gradients[i];
 
     const Tensors actual = Session(reference(), graph).evaluate({});
-    const Tensors expected = expected_for(to_string(backbone), "gradients");
+    const Tensors expected = expected_for(weights.backbone(), "gradients");
     CHECK(actual.size() == expected.size());
     for (const auto& [name, gradient] : expected)
       check(name, actual.at("d" + name), gradient, 1e-5);
+  }
+}
+
+TEST_CASE("features from several depths, and their gradients, match PyTorch") {
+  for (Weights& weights : golden_backbones("/depths/features")) {
+    weights.several_depths = true;
+    Tensors expected = expected_for(weights.backbone(), "depths");
+    CHECK(std::ranges::equal(feature_parts(weights), expected.extract("widths").mapped().values()));
+    Graph graph;
+    Builder builder(graph, weights.tensors);
+    builder.trainable = [](const std::string& name) { return name.starts_with("encoder.ln."); };
+    std::vector<Value> targets = {append_image(graph, weights, kBatch, Start::kImage)};
+    const Value row = graph.outputs["features"] = append_backbone(builder, targets[0], weights);
+    for (Value value = 0; value < graph.size(); ++value) {
+      if (graph[value].is<op::Variable>()) targets.push_back(value);
+    }
+    const Value mix = graph.constant(Random(2).tensor(graph[row].shape, -1, 1));
+    const auto gradients = append_gradient(graph, row, mix, targets);
+    for (std::size_t i = 0; i < targets.size(); ++i)
+      graph.outputs["d" + graph[targets[i]].name] = gradients[i];
+
+    const Tensors actual = Session(reference(), graph).evaluate({{"image", images(1)}});
+    CHECK(actual.size() == expected.size());
+    for (const auto& [name, values] : expected)
+      check(name, channels_first(actual.at(name)), values, 2e-6);
+  }
+}
+
+TEST_CASE("positions are resampled in each of the ways that PyTorch's interpolate has") {
+  const Tensor positions = Random(6).tensor({1, 50, 3}, -1, 1);
+  const Tensors expected = expected_for("positions", "resampled");
+  const std::map<std::string, Resampling> ways = {{"plain", {}},
+                                                  {"align_corners", {.align_corners = true}},
+                                                  {"antialias", {.antialias = true}},
+                                                  {"offset", {.offset = 0.1}}};
+  for (const auto& [way, how] : ways) {
+    for (const Index side : {3, 9}) {
+      const std::string name = concat(way, ' ', side);
+      check(name, resample_positions(positions, side, how), expected.at(name), 2e-7);
+    }
   }
 }
 
@@ -140,8 +180,7 @@ TEST_CASE("six steps of the paper's head, with dropout and a ragged batch, match
 }
 
 TEST_CASE("four steps of fine-tuning each tiny backbone, with BatchNorm frozen, match PyTorch") {
-  for (const Backbone backbone : golden_backbones()) {
-    const Weights weights = seeded_weights(backbone, true, 0);
+  for (const Weights& weights : golden_backbones()) {
     Graph graph;
     Builder builder(graph, weights.tensors);
     builder.trainable = [](const std::string&) { return true; };
@@ -164,7 +203,7 @@ TEST_CASE("four steps of fine-tuning each tiny backbone, with BatchNorm frozen, 
     Tensors after = session.variables();
     std::erase_if(
         after, [](const auto& entry) { return entry.first.find(".adam_") != std::string::npos; });
-    check_training(before, after, losses, expected_for(to_string(backbone), "training"));
+    check_training(before, after, losses, expected_for(weights.backbone(), "training"));
   }
 }
 

@@ -77,7 +77,8 @@ class Checkpoints(Check):
         self.assertGreaterEqual(len(self.mvtta("compare", ours, theirs)["layers"]), least_layers)
 
     def test_torchvision_layer_by_layer(self):
-        for backbone, layers in zip(seeded.BACKBONES, [55, 41, 26], strict=True):
+        least = {"resnet50": 55, "vgg16": 41, "vit_b16": 26, "resnet18": 40, "vgg11_bn": 39}
+        for backbone, layers in least.items():
             model = seeded.tiny_model(backbone).float()
             self.assert_agrees(model, self.saved(model.state_dict()), layers)
 

@@ -43,17 +43,18 @@ void overwrite_last_value(const fs::path& file, float value) {
 
 TEST_CASE("our own format keeps the tensors, the settings and the hash") {
   const Sandbox box;
-  for (const Backbone backbone : kBackbones) {
-    Weights weights = tiny(backbone);
+  for (const Architecture& architecture : tiny_architectures()) {
+    Weights weights = seeded_weights(architecture, 0);
     CHECK(load_weights(box.save(weights.tensors)).hash == hash_weights(weights));
     weights.mean = {0.1F, 1.0F / 3, -2};
     weights.layer_norm_epsilon = 1e-12F;
     save_weights(box.path() / "ours", weights);
     const Weights loaded = load_weights(box.path() / "ours");
-    CHECK((loaded.backbone() == backbone.name && loaded.architecture.tiny && loaded.classes == 10));
+    CHECK((loaded.backbone() == architecture.name && loaded.architecture.tiny &&
+           loaded.classes == 10));
     CHECK(loaded.mean == weights.mean);
     CHECK(loaded.hash == hash_weights(weights));
-    CHECK(loaded.hash != hash_weights(tiny(backbone)));
+    CHECK(loaded.hash != hash_weights(seeded_weights(architecture, 0)));
   }
   save_weights(box.path() / "ours", tiny(parse_backbone("vit_b16")));
   CHECK(fails_with("for vit_b16, not vgg16",
@@ -82,6 +83,58 @@ TEST_CASE("a tensor that is missing, misshapen, foreign or not finite is reporte
   CHECK(refused("layer3.6.conv1.weight", Tensor::filled({1}, 0), "is no part of a ResNet"));
   CHECK(refused("bn1.bias", Tensor::filled({4}, NAN), "holds a NaN"));
   CHECK(refused("bn1.running_var", Tensor::filled({4}, -1), "holds a negative variance"));
+}
+
+TEST_CASE("a stage or a block that is missing in the middle is not taken for a smaller network") {
+  const Sandbox box;
+  const auto refused = [&](const char* backbone, const std::string& module, const char* cause) {
+    Tensors tensors = seeded_weights(find_architecture(backbone, kTiny), 0).tensors;
+    std::erase_if(tensors, [&](const auto& entry) { return entry.first.starts_with(module); });
+    box.write("config.json", R"({"num_heads": 2})");
+    return fails_with(cause, [&] { load_weights(box.save(tensors)); });
+  };
+  CHECK(refused("resnet18", "layer3.", "layer3.0.conv2.weight is missing"));
+  CHECK(refused("resnet18", "layer2.1.conv1.", "layer2.1.conv1.weight is missing"));
+  CHECK(refused("vgg16", "features.12.", "features.13.weight is missing"));
+  CHECK(refused("dinov2_s", "encoder.layers.encoder_layer_2.", "is no part of a ViT"));
+  CHECK(refused("dinov2_s", "encoder.layers.encoder_layer_0.ls_", "is no part of a ViT"));
+}
+
+TEST_CASE("the heads of attention come from the user, from config.json or from a known size") {
+  const Sandbox box;
+  Tensors tensors = tiny(parse_backbone("vit_b16")).tensors;
+  CHECK(load_weights(box.save(tensors)).architecture.heads == 3);
+  tensors["encoder.pos_embedding"] = Tensor::filled({1, 197, 24}, 0);
+  const std::string file = box.save(tensors);
+  CHECK(fails_with("how many heads", [&] { load_weights(file); }));
+  const Weights two = load_weights(file, {}, "", 2);
+  CHECK((two.backbone() == "custom_vit" && two.image_size() == 224));
+
+  const auto heads_under = [&](const char* config) {
+    box.write("config.json", config);
+    return load_weights(file).architecture.heads;
+  };
+  CHECK(heads_under(
+            R"({"architecture": "vit_small_patch16_224", "model_args": {"embed_dim": 24}})") == 6);
+  CHECK(fails_with("how many heads",
+                   [&] { heads_under(R"({"architecture": "vit_small_patch16_224"})"); }));
+  CHECK(fails_with("a network with 48",
+                   [&] { heads_under(R"({"model_type": "vit", "hidden_size": 48})"); }));
+  CHECK(heads_under(R"({"model_type": "vit", "num_attention_heads": 4})") == 4);
+  CHECK(load_weights(file).hash != two.hash);
+
+  save_weights(box.path() / "ours", two);
+  CHECK(load_weights(box.path() / "ours").hash == two.hash);
+  CHECK(fails_with("2 heads of attention, not 3",
+                   [&] { load_weights(box.path() / "ours", {}, "", 3); }));
+}
+
+TEST_CASE("every backbone is a member of a family, with a tiny form and a pinned checkpoint") {
+  for (const Backbone backbone : kBackbones) {
+    CHECK(!find_architecture(backbone.name).tiny);
+    CHECK(find_architecture(backbone.name, kTiny).tiny);
+    CHECK(find_pinned(default_checkpoint(backbone)) != nullptr);
+  }
 }
 
 TEST_CASE("a classifier may be absent or a Sequential, and only one linear layer gives classes") {

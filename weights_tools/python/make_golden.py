@@ -22,9 +22,11 @@ def save(arrays: dict[str, Tensor], path: Path) -> None:
 
 
 def real_logits(name: str) -> Tensor:
+    """Or the features, of a checkpoint that has no classifier."""
     with tempfile.TemporaryDirectory() as folder:
         images = real_models.normalised(name, [real_models.write_image(Path(folder) / "image.png")])
-    return torch_dump.run(real_models.published_model(name).double(), images)["logits"]
+    arrays = torch_dump.run(real_models.published_model(name).double(), images)
+    return arrays.get("logits", arrays["features"])
 
 
 def write(folder: Path, real: bool = False) -> None:

@@ -9,17 +9,21 @@ calls normal: for each layer, the greatest of any image and back end, PyTorch's 
 import argparse
 import json
 import platform
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import real_models
 import torch
 import torch_dump
 from PIL import Image
-from seeded import Random
+from safetensors.torch import save_file
+from seeded import Random, our_name, seeded_tensor
+from torch import nn
 
 NORMAL_ERRORS = Path(__file__).parents[2] / "src/checks/normal_errors.inc"
 PAGE = Path(__file__).parents[2] / "docs/errors.md"
@@ -50,6 +54,15 @@ def compare(program: str, dump: Path, exact: Path) -> Errors:
     return errors | {"gradient length": layers["gradient"]["length_error"]}
 
 
+def with_random_classifier(model: Any, file: Path) -> str:
+    """DINOv2 has no classifier, and the gradient needs one. Returns the new checkpoint's path."""
+    model.head = nn.Linear(model.num_features, 10)
+    tensors = {n: seeded_tensor(n, x.shape, 1, 0) for n, x in model.head.state_dict().items()}
+    model.head.load_state_dict(tensors)
+    save_file({our_name(name): x for name, x in model.state_dict().items()}, file)
+    return str(file)
+
+
 def measure(
     program: str, backbone: str, devices: list[str], images: list[Path]
 ) -> Iterator[tuple[str, str, Errors]]:
@@ -58,12 +71,15 @@ def measure(
     inputs = real_models.normalised(backbone, images)
     with tempfile.TemporaryDirectory() as name:
         single, exact, ours = (Path(name) / part for part in ["single", "exact", "ours"])
+        weights = real_models.DEFAULTS[backbone]
+        if backbone in real_models.TIMM_NAMES:
+            weights = with_random_classifier(model, Path(name) / "weights.safetensors")
         torch_dump.dump(model, inputs, single, gradient=True)
         torch_dump.dump(model.double(), inputs, exact, gradient=True)
         yield "PyTorch float32", "strict", compare(program, single, exact)
         for device in devices:
             for precision in ["strict"] if device == "reference" else ["strict", "fast"]:
-                options = ["--backbone", backbone, "--device", device, "--precision", precision]
+                options = ["--weights", weights, "--device", device, "--precision", precision]
                 outputs = ["--layers", "--gradient", "--out", str(ours)]
                 command = [program, "inspect", *map(str, images), *options, *outputs]
                 subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -85,6 +101,12 @@ def normal_rows(backbone: str, runs: list[tuple[str, str, Errors]]) -> Iterator[
             yield f'{{"{backbone}", "{layer}", {figures}}},\n'
 
 
+def other_rows(file: Path, start: str, measured: list[str]) -> list[str]:
+    """The file's rows for the backbones that were not measured this time."""
+    matches = (re.match(start, line) for line in file.read_text().splitlines())
+    return [match.string for match in matches if match and match[1] not in measured]
+
+
 def write_page(program: str, table: list[str]) -> None:
     version = subprocess.check_output([program, "--version"], text=True).strip()
     conditions = (
@@ -101,6 +123,7 @@ def main() -> None:
     parser.add_argument(
         "--images", nargs="+", type=Path, default=[], help="PNG files, beside three generated"
     )
+    parser.add_argument("--backbones", nargs="+", default=list(real_models.DEFAULTS))
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
 
@@ -113,7 +136,7 @@ def main() -> None:
     ]
     with tempfile.TemporaryDirectory() as folder:
         images = generated_images(Path(folder))
-        for backbone in real_models.DEFAULTS:
+        for backbone in arguments.backbones:
             runs = list(
                 measure(arguments.program, backbone, arguments.devices, images + arguments.images)
             )
@@ -125,8 +148,10 @@ def main() -> None:
                 table.append("| " + " | ".join(cells) + " |")
     print(*table, sep="\n")
     if arguments.write:
-        NORMAL_ERRORS.write_text("".join(rows))
-        write_page(arguments.program, table)
+        kept = other_rows(NORMAL_ERRORS, r'\{"(\w+)"', arguments.backbones)
+        NORMAL_ERRORS.write_text("".join([rows[0], *(row + "\n" for row in kept), *rows[1:]]))
+        kept = other_rows(PAGE, r"\| (\w+) \|", ["backbone", *arguments.backbones])
+        write_page(arguments.program, [*table[:2], *kept, *table[2:]])
 
 
 if __name__ == "__main__":

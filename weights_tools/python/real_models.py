@@ -11,7 +11,7 @@ import torch_dump
 from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file
-from seeded import Random
+from seeded import Random, our_name
 from torch import Tensor, device, nn
 from torchvision import models
 
@@ -19,7 +19,11 @@ DEFAULTS = {
     "resnet50": "timm/resnet50.a1_in1k",
     "vgg16": "timm/vgg16.tv_in1k",
     "vit_b16": "google/vit-base-patch16-224",
+    "resnet18": "timm/resnet18.a1_in1k",
+    "dinov2_s": "facebook/dinov2-small",
+    "dinov2_b": "facebook/dinov2-base",
 }
+TIMM_NAMES = {"dinov2_s": "vit_small_patch14_dinov2", "dinov2_b": "vit_base_patch14_dinov2"}
 PINNED = [*DEFAULTS.values(), "microsoft/resnet-50"]
 
 
@@ -31,19 +35,33 @@ def published_model(name: str) -> nn.Module:
         return timm.create_model(f"hf_hub:{name}", pretrained=True).eval()
     import transformers
 
-    model: nn.Module = transformers.AutoModelForImageClassification.from_pretrained(name)
+    kind = (
+        transformers.AutoModel if "dinov2" in name else transformers.AutoModelForImageClassification
+    )
+    model: nn.Module = kind.from_pretrained(name)
     return model.eval()
 
 
-def converted_model(program: str, backbone: str) -> nn.Module:
-    """torchvision's model, with the default checkpoint as `mvtta convert` writes it."""
+def empty_model(backbone: str) -> nn.Module:
+    """torchvision's model or, for DINOv2, timm's."""
     with device("meta"):
+        if backbone in TIMM_NAMES:
+            import timm
+
+            return timm.create_model(TIMM_NAMES[backbone], img_size=224)
         model: nn.Module = models.get_model(backbone.replace("vit_b16", "vit_b_16"))
+        return model
+
+
+def converted_model(program: str, backbone: str) -> nn.Module:
+    """The model with the default checkpoint, as `mvtta convert` writes it."""
+    model = empty_model(backbone)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "converted.safetensors"
         command = [program, "convert", DEFAULTS[backbone], "--out", str(file)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        model.load_state_dict(load_file(file), assign=True)
+        theirs = {our_name(name): name for name in model.state_dict()}
+        model.load_state_dict({theirs[n]: x for n, x in load_file(file).items()}, assign=True)
         with safe_open(file, "pt") as opened:
             epsilon = json.loads(opened.metadata()["layer_norm_eps"])
     for module in model.modules():

@@ -1,7 +1,9 @@
 """mvtta's random numbers and seeded weights, mirrored so that golden files need not hold them."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +11,30 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.models import resnet, vgg, vision_transformer
 
-BACKBONES = ["resnet50", "vgg16", "vit_b16"]
-CLASSIFIERS = {"resnet50": "fc", "vgg16": "classifier.6", "vit_b16": "heads.head"}
+BACKBONES = ["resnet50", "vgg16", "vit_b16", "resnet18", "vgg11_bn", "dinov2_s"]
+
+# timm's names for a ViT's tensors to ours, applied in order.
+TIMM_TENSORS = [
+    (r"^patch_embed\.proj", "conv_proj"),
+    (r"^cls_token", "class_token"),
+    (r"^pos_embed", "encoder.pos_embedding"),
+    (r"^blocks\.", "encoder.layers.encoder_layer_"),
+    (r"^norm\.", "encoder.ln."),
+    (r"^head\.", "heads.head."),
+    (r"\.norm([12])", r".ln_\1"),
+    (r"\.ls([12])", r".ls_\1"),
+    (r"attn\.qkv\.", "self_attention.in_proj_"),
+    (r"attn\.proj", "self_attention.out_proj"),
+    (r"mlp\.fc1", "mlp.0"),
+    (r"mlp\.fc2", "mlp.3"),
+]
+
+
+def our_name(tensor: str) -> str:
+    """torchvision has no DINOv2, so that one is timm's, whose names are not ours."""
+    for pattern, replacement in TIMM_TENSORS:
+        tensor = re.sub(pattern, replacement, tensor)
+    return tensor
 
 
 def splitmix(seed: int, counters: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -72,28 +96,50 @@ def run_with_dropout(head: nn.Sequential, x: Tensor, seed: int, step: int) -> Te
     return x
 
 
+def tiny_vgg(plan: str, width: int, hidden: int, batch_norm: bool) -> nn.Module:
+    layers = [size if size == "M" else size * width // 64 for size in vgg.cfgs[plan]]
+    with torch.device("meta"):
+        model: nn.Module = vgg.VGG(vgg.make_layers(layers, batch_norm), init_weights=False)
+    first = [nn.Linear(32 * width, hidden), nn.ReLU(), nn.Dropout()]
+    second = [nn.Linear(hidden, hidden), nn.ReLU(), nn.Dropout()]
+    model.classifier = nn.Sequential(*first, *second, nn.Linear(hidden, 10))
+    model.avgpool = nn.Identity()  # which it is for 224 pixels
+    return model
+
+
+def tiny_resnet(block: Any, width: int, depths: Sequence[int]) -> nn.Module:
+    with torch.device("meta"):
+        full = resnet.ResNet(block, [1, 1, 1, 1])
+    full.conv1, full.bn1 = nn.Conv2d(3, width, 7, 2, 3, bias=False), nn.BatchNorm2d(width)
+    full.inplanes, full.fc = width, nn.Linear(8 * width * block.expansion, 10)
+    for i, blocks in enumerate(depths):
+        stage = full._make_layer(block, width << i, blocks, stride=2 if i else 1)
+        setattr(full, f"layer{i + 1}", stage)
+    model: nn.Module = full
+    return model
+
+
+def tiny_dinov2() -> nn.Module:
+    from timm.models.vision_transformer import VisionTransformer
+
+    return VisionTransformer(
+        64, 14, num_classes=10, embed_dim=16, depth=5, num_heads=2, mlp_ratio=2.5, init_values=1
+    )
+
+
 def tiny_architecture(backbone: str) -> nn.Module:
-    """torchvision's own classes, sized like mvtta's tiny networks."""
-    model: nn.Module
-    if backbone == "vit_b16":
-        model = vision_transformer.VisionTransformer(64, 16, 2, 3, 24, 96, num_classes=10)
-    elif backbone == "vgg16":
-        plan = [size if size == "M" else size // 16 for size in vgg.cfgs["D"]]
-        with torch.device("meta"):
-            model = vgg.VGG(vgg.make_layers(plan), init_weights=False)
-        hidden = [nn.Linear(128, 48), nn.ReLU(), nn.Dropout(), nn.Linear(48, 48), nn.ReLU()]
-        model.classifier = nn.Sequential(*hidden, nn.Dropout(), nn.Linear(48, 10))
-        model.avgpool = nn.Identity()  # which it is for 224 pixels
-    else:
-        with torch.device("meta"):
-            full = resnet.ResNet(resnet.Bottleneck, [1, 1, 1, 1])
-        full.conv1, full.bn1 = nn.Conv2d(3, 4, 7, 2, 3, bias=False), nn.BatchNorm2d(4)
-        full.inplanes, full.fc = 4, nn.Linear(128, 10)
-        for i, blocks in enumerate([2, 1, 1, 1]):
-            stage = full._make_layer(resnet.Bottleneck, 4 << i, blocks, stride=2 if i else 1)
-            setattr(full, f"layer{i + 1}", stage)
-        model = full
-    return model.to_empty(device="cpu")
+    """torchvision's and timm's own classes, sized like mvtta's tiny networks."""
+    makers: dict[str, Callable[[], nn.Module]] = {
+        "resnet50": lambda: tiny_resnet(resnet.Bottleneck, 4, [2, 1, 1, 1]),
+        "resnet18": lambda: tiny_resnet(resnet.BasicBlock, 3, [1, 2, 1, 1]),
+        "vgg16": lambda: tiny_vgg("D", 4, 48, batch_norm=False),
+        "vgg11_bn": lambda: tiny_vgg("A", 2, 20, batch_norm=True),
+        "vit_b16": lambda: vision_transformer.VisionTransformer(
+            64, 16, 2, 3, 24, 96, num_classes=10
+        ),
+        "dinov2_s": tiny_dinov2,
+    }
+    return makers[backbone]().to_empty(device="cpu")
 
 
 def seeded_tensor(name: str, shape: Sequence[int], gain: float, seed: int) -> Tensor:
@@ -109,7 +155,9 @@ def seeded_tensor(name: str, shape: Sequence[int], gain: float, seed: int) -> Te
 def tiny_model(backbone: str, seed: int = 0) -> nn.Module:
     """seeded_weights(backbone, true, seed), in float64 and in evaluation mode."""
     model = tiny_architecture(backbone).double()
-    gain = 2 if backbone == "vgg16" else 1
+    gain = 2 if backbone.startswith("vgg") else 1
     tensors = model.state_dict().items()
-    model.load_state_dict({name: seeded_tensor(name, t.shape, gain, seed) for name, t in tensors})
+    model.load_state_dict(
+        {name: seeded_tensor(our_name(name), t.shape, gain, seed) for name, t in tensors}
+    )
     return model.eval()

@@ -22,28 +22,30 @@ BLOCK = r"encoder.layers.encoder_layer_"
 # timm's and transformers' module names to torchvision's, applied in order.
 RENAMES = [
     (r"(^|(?<=\.))(module|_orig_mod)\.", ""),
-    (r"^resnet\.embedder\.embedder\.convolution$", "conv1"),
-    (r"^resnet\.embedder\.embedder\.normalization$", "bn1"),
-    (r"^(resnet\.embedder\.embedder|act1)$", "relu"),
-    (r"^resnet\.embedder\.pooler$", "maxpool"),
-    (r"^(resnet\.pooler|global_pool)$", "avgpool"),
-    *[(rf"^resnet\.encoder\.stages\.{i}(\.layers)?", f"layer{i + 1}") for i in range(4)],
+    (r"^(resnet|vit|dinov2|timm_model)\.", ""),
+    (r"^embedder\.embedder\.convolution$", "conv1"),
+    (r"^embedder\.embedder\.normalization$", "bn1"),
+    (r"^(embedder\.embedder|act1)$", "relu"),
+    (r"^embedder\.pooler$", "maxpool"),
+    (r"^(pooler|global_pool)$", "avgpool"),
+    *[(rf"^encoder\.stages\.{i}(\.layers)?", f"layer{i + 1}") for i in range(6)],
     *[(rf"\.layer\.{i}\.convolution$", f".conv{i + 1}") for i in range(3)],
     *[(rf"\.layer\.{i}\.normalization$", f".bn{i + 1}") for i in range(3)],
     (r"\.shortcut\.convolution$", ".downsample.0"),
     (r"\.shortcut\.normalization$", ".downsample.1"),
     (r"^pre_logits\.fc1$", "classifier.0"),
     (r"^pre_logits\.fc2$", "classifier.3"),
-    (r"^(patch_embed\.proj|vit\.embeddings\.patch_embeddings\.projection)$", "conv_proj"),
-    (r"^(pos_drop|vit\.embeddings)$", "encoder.dropout"),
-    (r"^(blocks|vit\.layers|vit\.encoder\.layer)\.", BLOCK),
+    (r"^(patch_embed\.proj|embeddings\.patch_embeddings\.projection)$", "conv_proj"),
+    (r"^(pos_drop|embeddings)$", "encoder.dropout"),
+    (r"^(blocks|layers|encoder\.layer)\.", BLOCK),
     (r"\.(norm1|layernorm_before)$", ".ln_1"),
     (r"\.(norm2|layernorm_after)$", ".ln_2"),
+    (r"\.(ls|layer_scale)([12])$", r".ls_\2"),
     (r"\.(attn|attention)$", ".self_attention"),
     (r"\.(mlp\.fc1|intermediate\.dense)$", ".mlp.0"),
     (r"\.(mlp\.act|mlp\.activation_fn|intermediate)$", ".mlp.1"),
     (r"(?<=\d)\.(mlp\.fc2|output\.dense)$", ".mlp.3"),
-    (r"^(norm|vit\.layernorm)$", "encoder.ln"),
+    (r"^(norm|layernorm)$", "encoder.ln"),
 ]
 
 
@@ -63,41 +65,60 @@ def preprocess(
 
 
 def run(model: nn.Module, images: Tensor, gradient: bool = False) -> dict[str, Tensor]:
-    """The input, each module's result, the features, the logits, and ODIN's gradient if asked."""
+    """The input, each module's result, the features, any logits, and ODIN's gradient if asked."""
     results: dict[str, list[Tensor]] = {}
-    linear_inputs: list[Tensor] = []
+    last_linear: list[Tensor] = []  # its input and its result
 
     def keep(name: str, module: nn.Module, inputs: tuple[Tensor, ...], output: Any) -> None:
-        if isinstance(module, nn.Linear):
-            linear_inputs[:] = inputs
         output = output[0] if isinstance(output, tuple) else output
         if isinstance(output, Tensor):  # cloned, since a ReLU may overwrite it in place
             results.setdefault(name, []).append(output.detach().clone())
+        if isinstance(module, nn.Linear):
+            last_linear[:] = inputs[0], results[name][-1]
 
     images = images.detach().to(next(model.parameters())).requires_grad_(gradient)
     hooks = [m.register_forward_hook(partial(keep, n)) for n, m in model.named_modules() if n]
     try:
         with torch.set_grad_enabled(gradient):
-            output = model(images)
+            output = final_result(model(images))
     finally:
         for hook in hooks:
             hook.remove()
-    logits = getattr(output, "logits", output)
-
     # A module that runs more than once, as a ResNet block's ReLU does, has no one result.
     arrays = {
         torchvision_name(name): found[0] for name, found in results.items() if len(found) == 1
     }
-    arrays.pop("features", None)  # VGG's convolutions; the last of them is "features.30"
-    arrays |= {"input": images, "logits": logits}
-    if linear_inputs:
-        arrays["features"] = linear_inputs[0]
+    arrays.pop("features", None)  # VGG's convolutions; the last pooling has its own name too
+    arrays = {"input": images} | arrays
+    if last_linear and ends_in(last_linear[1], output):
+        arrays |= {"features": last_linear[0], "logits": output}
+    else:
+        arrays["features"] = output
     if gradient:
-        if logits.shape[1] == 1:  # the log-odds of class 1
-            logits = torch.cat([torch.zeros_like(logits), logits], 1)
-        top = (logits / 1000).log_softmax(1).max(1).values
+        if "logits" not in arrays:
+            raise ValueError("the model has no classifier, so it has no gradient")
+        if output.shape[1] == 1:  # the log-odds of class 1
+            output = torch.cat([torch.zeros_like(output), output], 1)
+        top = (output / 1000).log_softmax(1).max(1).values
         arrays["gradient"] = torch.autograd.grad(top.sum(), images)[0]
     return {name: array.detach() for name, array in arrays.items()}
+
+
+def final_result(output: Any) -> Tensor:
+    """The logits or, of a model without a classifier, the features."""
+    result: Tensor = getattr(output, "logits", output)
+    if isinstance(result, Tensor):
+        return result
+    last = output.last_hidden_state  # transformers' tokens, or its maps
+    result = last[:, 0] if last.ndim == 3 else output.pooler_output
+    return result.flatten(1)
+
+
+def ends_in(linear_result: Tensor, output: Tensor) -> bool:
+    """Whether that linear layer is a classifier. VGG's last hidden layer has a ReLU after it."""
+    if linear_result.shape != output.shape:
+        return False
+    return torch.equal(linear_result, output) or not torch.equal(linear_result.relu(), output)
 
 
 def torchvision_name(name: str) -> str:
@@ -115,8 +136,8 @@ def dump(model: nn.Module, images: Tensor, folder: str | Path, gradient: bool = 
         raise FileExistsError(f"{folder} holds {stale[0]}, which is no part of this dump")
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array.float().cpu().contiguous().numpy())
-    precision = "fast" if arrays["logits"].element_size() == 2 else "strict"
-    origin = {"precision": precision, "backend": f"PyTorch {torch.__version__}"}
+    precision = "fast" if arrays["features"].element_size() == 2 else "strict"
+    origin = {"precision": precision, "backend": f"PyTorch {torch.__version__}", "order": [*arrays]}
     (folder / "dump.json").write_text(json.dumps(origin, indent=1) + "\n")
 
 
