@@ -46,6 +46,7 @@ RENAMES = [
     (r"\.(mlp\.act|mlp\.activation_fn|intermediate)$", ".mlp.1"),
     (r"(?<=\d)\.(mlp\.fc2|output\.dense)$", ".mlp.3"),
     (r"^(norm|layernorm)$", "encoder.ln"),
+    (r"^head$", "heads.head"),
 ]
 
 
