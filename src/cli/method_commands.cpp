@@ -52,10 +52,11 @@ std::vector<Command> method_commands() {
        "mvtta evaluate model data/demo",
        with_shared({selected}, "<features> <metrics> --out <report>"),
        [] { return print_results(job::evaluate(given)); }},
-      {"score", "Run both stages and the evaluation on another model's logits",
+      {"score", "Choose views and test them, on another model's logits",
        "mvtta score logits.csv --json",
        with_shared({logits},
-                   "--default-view --column --threads --seed --folds <metrics> --out <report>"),
+                   "--default-view --column --threads --recipe --seed --folds --without <goals> "
+                   "<metrics> --out <report>"),
        [] { return print_results(job::score(given)); }},
       {"audit", "Measure each difference between the paper and its notebooks",
        "mvtta audit data/demo --folds 5",

@@ -1,11 +1,10 @@
-// The job that runs both stages on a table of another model's logits.
+// The job that runs a recipe on a table of another model's logits.
 #include "core/progress.h"
 #include "core/threads.h"
 #include "dataset/logit_table.h"
 #include "dataset/remarks.h"
 #include "jobs/jobs.h"
 #include "jobs/results_folder.h"
-#include "recipes/paper.h"
 #include "recipes/recipe.h"
 
 namespace mvtta::job {
@@ -37,12 +36,17 @@ Outputs take_outputs(LogitTable& table, Settings& settings) {
 
 Results score_table(LogitTable table, const JobOptions& options) {
   Settings settings = options.settings;
+  const Recipe& recipe = find_recipe(settings.recipe);
+  recipe.warn_of_idle_options(settings);
+  warn_of_no_effect(!settings.uses("view-heads"), "--without view-heads",
+                    "on `score`, which trains no heads");
   const bool has_validation =
       std::ranges::count(table.samples, GivenSplit::kVal, &Sample::split) > 0;
   warn_of_no_effect(has_validation && settings.seed != 0, "--seed",
                     "since the table gives the whole split");
   const Outputs outputs = take_outputs(table, settings);
   require_classes_and_views(table);
+  recipe.check_settings(settings, table.views);
   const std::vector<Split> splits = make_splits(table, options.folds, settings.seed);
   const char* const caveat =
       "the table has no `split` column, so the model may have been trained on the samples that "
@@ -50,15 +54,16 @@ Results score_table(LogitTable table, const JobOptions& options) {
   Results results = {.set = table,
                      .data = options.data,
                      .recipe = settings.recipe,
-                     .headline = settings.metric,
+                     .headline = recipe.has_policy() ? recipe.name : settings.metric,
                      .seed = static_cast<std::uint64_t>(settings.seed),
+                     .options = settings.changed_options(),
                      .test_samples_unseen = table.has_split(),
                      .remarks = remark_on(table, splits, {table.has_split() ? "" : caveat})};
   require_test_samples(splits.front());
 
   std::vector<Evaluation> evaluations(splits.size());
   std::ranges::transform(splits, evaluations.begin(), [&](const Split& split) {
-    return evaluate_on_test_samples(outputs, split, select_views(outputs, split, settings));
+    return recipe.score(outputs, split, settings);
   });
   results.set_evaluations(std::move(evaluations));
   return results;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "recipes/fine_tuning.h"
-#include "recipes/paper.h"
 #include "recipes/recipe.h"
 #include "recipes/uncertainty.h"
 
@@ -37,16 +36,8 @@ void Experiment::select() {
 Evaluation Experiment::evaluate() {
   const Selection& selection = model.selected();
   require_test_samples(split);
-  Outputs tested = outputs({.test = split.test});
-  const RecipePolicy* own = selection.own_policy.get();
-  if (own != nullptr) tested.fusion = fusion_of(*own);
-
-  Evaluation evaluation = evaluate_on_test_samples(tested, split, selection);
+  Evaluation evaluation = selection.evaluate(outputs({.test = split.test}), split, model.settings);
   evaluation.training = model.training;
-  if (own != nullptr) {
-    evaluation.add(own->name, replay(*own, tested, split.test));
-    own->add_results(tested, split.test, model.settings, evaluation);
-  }
   return evaluation;
 }
 

@@ -77,7 +77,7 @@ Selection parse_selection(const Json& json, const Model& model) {
     entry.at("votes").get_to(gate.votes);
   }
   const Recipe& recipe = find_recipe(model.settings.recipe);
-  if (recipe.read_policy == nullptr) return selection;
+  if (!recipe.has_policy()) return selection;
   selection.own_policy =
       recipe.read_policy(json.at(recipe.name), std::ssize(model.classes), std::ssize(model.views));
   if (!selection.own_policy) fail("its classes and views do not fit the rest of it");

@@ -75,6 +75,10 @@ Evaluation evaluate_on_test_samples(const Outputs& outputs, const Split& split,
   return evaluation;
 }
 
+Evaluation score_with_gates(const Outputs& outputs, const Split& split, const Settings& settings) {
+  return evaluate_on_test_samples(outputs, split, select_views(outputs, split, settings));
+}
+
 namespace {
 
 // The head never sees an extra view in training.

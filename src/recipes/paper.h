@@ -20,4 +20,7 @@ Selection select_views(const Outputs& outputs, const Split& split, const Setting
 Evaluation evaluate_on_test_samples(const Outputs& outputs, const Split& split,
                                     const Selection& selection);
 
+// Steps 2 to 4, on the logits of a model that was trained elsewhere.
+Evaluation score_with_gates(const Outputs& outputs, const Split& split, const Settings& settings);
+
 }  // namespace mvtta

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "recipes/experiment.h"
+#include "recipes/paper.h"
 
 namespace mvtta {
 
@@ -27,6 +27,9 @@ struct Recipe {
 
   // The rest has defaults, which suit a recipe that answers through the paper's gate.
 
+  // For `score`: chooses the views from another model's logits, and tests that choice.
+  Evaluation (*score)(const Outputs&, const Split&, const Settings&) = score_with_gates;
+
   // Throws a UsageError for settings that make no sense here. It is called before the long work.
   void (*check_settings)(const Settings&, const Names& views) = refuse_goals;
 
@@ -43,6 +46,8 @@ struct Recipe {
   std::string policy_description;  // for the report
 
   TrainingWords training_words;
+
+  bool has_policy() const { return read_policy != nullptr; }
 };
 
 Names recipe_names();

@@ -26,6 +26,9 @@ struct Selection {
   std::vector<Gate> gates;          // one for each metric, and the notebooks' variants
   std::vector<Index> pair_ranking;  // for the best fixed pair
   std::shared_ptr<const RecipePolicy> own_policy;  // or null
+
+  // The decisions of all of these, and of the baselines, on the test samples.
+  Evaluation evaluate(Outputs outputs, const Split& split, const Settings& settings) const;
 };
 
 }  // namespace mvtta

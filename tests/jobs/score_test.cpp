@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/error.h"
+#include "core/random.h"
 #include "jobs/jobs.h"
 #include "report/summary.h"
 #include "support/files.h"
@@ -77,4 +78,57 @@ TEST_CASE("without a split, figures are not called held out; a class that is not
   CHECK(results.overall.policy("entropy").accuracy == 1);
   CHECK(results.overall.policy("entropy").macro_recall == doctest::Approx(2.0 / 3));
   CHECK(headline(results).ends_with("on 4 test groups"));
+}
+
+namespace {
+
+// Two classes and 300 samples. The front view tells the classes apart in two samples of three,
+// and always in training. The side view always does, but leans so far that it always says a. The
+// top view is loud noise. `swap_test_labels` changes nothing else.
+std::string leaning_table(const std::string& validation = "val", bool swap_test_labels = false) {
+  Random random(1);
+  std::string table = "sample,label,view,split,logit:a,logit:b\n";
+  for (Index i = 0; i < 300; ++i) {
+    const std::string split = i < 180 ? "train" : i < 240 ? validation : "test";
+    const bool is_a = i % 2 == 0;
+    const bool called_a = is_a != (swap_test_labels && split == "test");
+    const auto add = [&](const char* view, double logit) {
+      table += concat(i, called_a ? ",a," : ",b,", view, ',', split, ',', logit, ",0\n");
+    };
+    const double truth = is_a ? 1 : -1;
+    add("front", i >= 180 && i % 3 == 0 ? 0.1 : 20 * truth);
+    add("side", 9 + truth);
+    add("top", random.uniform(-50, 50));
+  }
+  return table;
+}
+
+}  // namespace
+
+TEST_CASE("the adaptive recipe calibrates each view of a table, and takes one only where needed") {
+  const Results results = scored(leaning_table(), {.recipe = "adaptive"});
+  CHECK(results.headline == "adaptive");
+  CHECK(results.overall.policy("single_view").accuracy == doctest::Approx(5.0 / 6));
+  CHECK(results.overall.policy("adaptive").accuracy == 1);
+  CHECK(results.overall.policy("adaptive").mean_views == doctest::Approx(4.0 / 3));
+  CHECK(results.notes().empty());
+
+  const Results thrifty = scored(leaning_table(), {.recipe = "adaptive", .budget = 1.2});
+  CHECK(thrifty.overall.policy("adaptive").mean_views == 1);
+  CHECK(thrifty.options == Names{"--budget 1.2"});
+  CHECK(fails_with("need --recipe adaptive", [] { scored(leaning_table(), {.budget = 1.2}); }));
+
+  const Names notes = scored(leaning_table("train"), {.recipe = "adaptive"}).notes();
+  CHECK(joined(notes).find("fitted on training samples") != std::string::npos);
+}
+
+TEST_CASE("a table's test labels change no decision of the adaptive recipe") {
+  const auto probabilities = [](bool swap_test_labels) {
+    const Results results = scored(leaning_table("val", swap_test_labels), {.recipe = "adaptive"});
+    std::vector<double> all;
+    for (const Decision& decision : results.overall.policy("adaptive").decisions)
+      all.push_back(decision.probability);
+    return all;
+  };
+  CHECK(probabilities(true) == probabilities(false));
 }

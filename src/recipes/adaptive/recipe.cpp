@@ -7,6 +7,7 @@
 
 #include "core/progress.h"
 #include "method/evaluation/baselines.h"
+#include "recipes/adaptive/given_logits.h"
 #include "recipes/adaptive/price.h"
 #include "recipes/adaptive/view_heads.h"
 #include "recipes/paper.h"
@@ -44,20 +45,38 @@ void train(Experiment& experiment) {
   experiment.out_of_fold_logits = std::move(fit.out_of_fold);
 }
 
-Selection select(Experiment& experiment) {
-  const Settings& settings = experiment.model.settings;
-  const Split split = experiment.split.without_test();
-  Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
-  if (logits.rows == 0) logits = fit_heads(experiment).out_of_fold;  // the model came from a file
-  Outputs outputs = experiment.outputs(split, std::move(logits));
-
-  const Subset samples = calibration_samples(experiment);
+// The outputs must be calibrated, and out of fold for `samples`. They are given the policy's
+// fusion.
+Selection choose_views(Outputs& outputs, const Split& split, const Subset& samples,
+                       const Settings& settings) {
   const auto policy = std::make_shared<AdaptivePolicy>(choose_policy(outputs, samples, settings));
   if (const std::string note = policy->missed_target(settings); !note.empty()) warn(note);
 
   // For comparison, the paper's gates and the best fixed pair get these heads and this fusion.
   outputs.fusion = fusion_of(*policy);
   return {select_views(outputs, split, settings).gates, rank_pairs(outputs, samples), policy};
+}
+
+Selection select(Experiment& experiment) {
+  const Split split = experiment.split.without_test();
+  Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
+  if (logits.rows == 0) logits = fit_heads(experiment).out_of_fold;  // the model came from a file
+  Outputs outputs = experiment.outputs(split, std::move(logits));
+  return choose_views(outputs, split, calibration_samples(experiment), experiment.model.settings);
+}
+
+Evaluation score(const Outputs& given, const Split& split, const Settings& settings) {
+  const Subset samples = samples_to_fit_on(given.set, split);
+  Outputs outputs = {given.set, calibrated_logits(given.set, given.logits, samples),
+                     given.uncertainties};
+  const Selection selection = choose_views(outputs, split, samples, settings);
+  Evaluation evaluation = selection.evaluate(std::move(outputs), split, settings);
+  if (given.set.samples[samples.front()].split == GivenSplit::kTrain) {
+    evaluation.notes.emplace_back(
+        "no sample has the split \"val\", so the policy was fitted on training samples. If the "
+        "model has seen those, it stops too soon, and a target accuracy is not assured");
+  }
+  return evaluation;
 }
 
 void warn_of_idle_options(const Settings& given) {
@@ -75,6 +94,7 @@ extern const Recipe kAdaptiveRecipe = {
     .name = "adaptive",
     .train = train,
     .select = select,
+    .score = score,
     .check_settings = [](const Settings& settings,
                          const Names& views) { view_costs(settings, views); },
     .warn_of_idle_options = warn_of_idle_options,
@@ -82,13 +102,10 @@ extern const Recipe kAdaptiveRecipe = {
     .read_policy = read_adaptive_policy,
     .policy_title = "Adaptive",
     .policy_description =
-        "Unless --without leaves a part out, the adaptive recipe has a head for each view. After "
-        "each view it fuses the evidence so "
-        "far, "
-        "and takes the view that best tells the likely classes apart. It stops when no view is "
-        "worth "
-        "its price. In the table above, the rows that are named after a metric are for comparison: "
-        "they use the same heads and fusion, but choose views as the paper does.",
+        "After each view the adaptive recipe fuses the evidence so far, and takes the view that "
+        "best tells the likely classes apart. It stops when no view is worth its price. In the "
+        "table above, the rows that are named after a metric are for comparison: they use the same "
+        "logits and fusion, but choose views as the paper does.",
     .training_words = {"solver step", "Out-of-fold loss", "squared error", "Out-of-fold accuracy",
                        "The loss and the accuracy are out of fold, on the images of every view."},
 };
