@@ -58,7 +58,24 @@ auto read_json(const fs::path& path, const Read& read) {
   return naming_file(path, [&] { return read_settings([&] { return read(Json::parse(text)); }); });
 }
 
+// transformers' id2label maps each logit's number to a name. timm's label_names may also be a list.
+// A gap is no error here, since it matters only to those who use the classifier.
+Names class_names(const Json& config) {
+  const auto found = config.find(config.contains("id2label") ? "id2label" : "label_names");
+  if (found == config.end() || !found->is_structured()) return {};
+  std::map<std::string, std::string> given;
+  for (const auto& [number, name] : found->items()) {
+    if (name.is_string()) given[number] = name;
+    if (name.is_number()) given[number] = name.dump();
+  }
+  Names names(found->size());
+  for (Index k = 0; k < std::ssize(names); ++k)
+    names[k] = given.try_emplace(concat(k), "(no name)").first->second;
+  return names;
+}
+
 bool apply_model_config(const Json& config, Weights& weights) {
+  weights.class_names = class_names(config);
   if (!weights.family().first_layer_norm.empty()) {
     weights.layer_norm_epsilon = config.value("layer_norm_eps", weights.layer_norm_epsilon);
   }
@@ -103,6 +120,7 @@ Metadata describe_settings(const Weights& weights) {
                        {"std", shortest(weights.deviation)},
                        {"layer_norm_eps", shortest(weights.layer_norm_epsilon)}};
   if (weights.architecture.heads > 0) metadata["num_heads"] = concat(weights.architecture.heads);
+  if (!weights.class_names.empty()) metadata["class_names"] = Json(weights.class_names).dump();
   return metadata;
 }
 
@@ -121,6 +139,7 @@ void apply_metadata(const Metadata& metadata, Weights& weights) {
     weights.mean = triple(value("mean"));
     weights.deviation = triple(value("std"));
     weights.layer_norm_epsilon = value("layer_norm_eps");
+    if (metadata.contains("class_names")) value("class_names").get_to(weights.class_names);
   });
   check_settings(weights);
 }

@@ -13,6 +13,8 @@ int print_results(const Results& results) {
 
 int train() {
   const std::vector<Epoch> training = job::train(given).training;
+  if (!json && training.empty())
+    return print("The head is the checkpoint's own: nothing was trained.\n");
   return print(json ? training_json(training) : to_text(training_table(training)));
 }
 

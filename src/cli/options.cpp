@@ -40,6 +40,12 @@ Options shared_options() {
       {"--cache-limit", &given.cache_limit, "The cache's size in GB; by default 20", {}, 1e-6, 1e9},
 
       {"--recipe", &settings.recipe, "The paper's method, or ours", recipe_names()},
+      {"--head",
+       &settings.head,
+       "Train one, or take the checkpoint's own last layer as it is",
+       {"trained", "checkpoint"}},
+      {"--classes", &given.classes,
+       "For --head checkpoint: a file with the class of each logit, one a line"},
       {"--epochs", &settings.epochs, "For the paper's head; by default until it fits", {}, 1, 1e5},
       {"--seed", &settings.seed, "Decides the split and every other random choice"},
       {"--folds", &given.folds, "Test every sample once, in this many folds", {}, 3, 1000},
@@ -82,7 +88,8 @@ Options with_shared(Options own, const std::string& names) {
       {"<metrics>", "--metrics --metric"},
       {"<goals>", "--budget --target-accuracy --view-cost"},
       {"<training>",
-       "--recipe --epochs --seed --without <goals> --finetune --finetune-epochs --finetune-rate"},
+       "--recipe --head --classes --epochs --seed --without <goals> --finetune --finetune-epochs "
+       "--finetune-rate"},
       {"<report>", "--force --no-images --json"},
   };
   std::istringstream words(names);

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "dataset/catalog.h"
+#include "dataset/sketch.h"
 #include "images/image_file.h"
 
 namespace mvtta {
@@ -11,6 +12,7 @@ namespace mvtta {
 struct Dataset : Catalog {
   std::vector<ImageFile> images;  // one for each row, in the manifest's order
   std::string layout;             // how it was read, in words
+  std::vector<Sketch> sketches;   // only of given features: one for each sample's default view
 
   // Null where the sample lacks that view.
   const ImageFile* image(Index sample, Index view) const {

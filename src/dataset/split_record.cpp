@@ -36,6 +36,14 @@ std::string group_hash(const Dataset& dataset, Index sample) {
 
 bool knows_names_only(const SplitRecord& record) { return !record[0].samples.empty(); }
 
+// A name alone proves nothing, since other data may use it again. Nor does a sketch alone, since
+// among many samples some are alike by chance.
+bool is_rounded_copy(const Dataset& dataset, Index sample, const PartRecord& part) {
+  if (dataset.sketches.empty()) return false;
+  const auto found = part.sketches.find(hash_of_name(dataset.samples[sample].name));
+  return found != part.sketches.end() && nearly_equal(found->second, dataset.sketches[sample]);
+}
+
 // How a sample stands to the samples of one part of the record.
 enum class Match { kNone, kRelated, kSame };
 
@@ -46,9 +54,11 @@ Match match(const Dataset& dataset, Index i, const PartRecord& part) {
   const std::vector<std::string> images = image_hashes(dataset, sample);
   const auto known = [&](const std::string& image) { return part.images.contains(image); };
   if (std::ranges::all_of(images, known)) return Match::kSame;
+  if (std::ranges::any_of(images, known)) return Match::kRelated;
+  if (is_rounded_copy(dataset, i, part)) return Match::kSame;
   const bool same_group =
       (dataset.named_groups || by_name) && part.groups.contains(group_hash(dataset, i));
-  return same_group || std::ranges::any_of(images, known) ? Match::kRelated : Match::kNone;
+  return same_group ? Match::kRelated : Match::kNone;
 }
 
 }  // namespace
@@ -63,6 +73,8 @@ void record_split(const Dataset& dataset, const Split& split, SplitRecord& recor
       for (const std::string& hash : image_hashes(dataset, dataset.samples[i]))
         record[part].images.insert(hash);
       if (dataset.named_groups) record[part].groups.insert(group_hash(dataset, i));
+      if (!dataset.sketches.empty())
+        record[part].sketches[hash_of_name(dataset.samples[i].name)] = dataset.sketches[i];
     }
   }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "dataset/dataset.h"
@@ -15,6 +16,8 @@ struct PartRecord {
   std::set<std::string> groups;  // of each group's name, if the user named groups
   // Of each sample's name. Only a model of format version 1 has these, and it has no `images`.
   std::set<std::string> samples;
+  // Under the hash of each sample's name. Only a model of given features has these.
+  std::map<std::string, Sketch> sketches;
 };
 
 using SplitRecord = std::array<PartRecord, 3>;  // training, validation and test

@@ -3,20 +3,33 @@
 #include "dataset/remarks.h"
 #include "jobs/jobs.h"
 #include "jobs/results_folder.h"
+#include "recipes/checkpoint_classes.h"
 #include "recipes/recipe.h"
 #include "weights_tools/weights_file.h"
 
 namespace mvtta::job {
 namespace {
 
+void check_head_and_backbone(const Settings& settings, const JobOptions& options) {
+  if (settings.given_features && settings.finetunes())
+    throw UsageError(
+        "--finetune is off: it trains the backbone, and with --features there is none");
+  if (settings.trains_head())
+    return warn_of_no_effect(!options.classes.empty(), "--classes", "without --head checkpoint");
+  if (settings.given_features)
+    throw UsageError("--head checkpoint is off: with --features there is no checkpoint");
+  if (settings.finetunes())
+    throw UsageError("--head checkpoint trains nothing, so --finetune is off");
+  warn_of_no_effect(settings.epochs > 0, "--epochs",
+                    "with --head checkpoint, which trains nothing");
+}
+
 // The settings of a new model. ODIN takes three backbone passes for each head, so where several
 // heads are trained it runs only if it is listed.
 Settings settled(const JobOptions& options, bool several_heads) {
   Settings settings = options.settings;
   settings.given_features = !options.reading.features.empty();
-  if (settings.given_features && settings.finetunes())
-    throw UsageError(
-        "--finetune is off: it trains the backbone, and with --features there is none");
+  check_head_and_backbone(settings, options);
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
   warn_of_no_effect(!settings.finetunes() && settings.finetune_epochs > 0, "--finetune-epochs",
@@ -36,27 +49,62 @@ std::string weights_source(const JobOptions& options) {
   return fs::exists(options.weights) ? fs::absolute(options.weights).string() : options.weights;
 }
 
+// Under --head checkpoint, this also gives the data the checkpoint's classes.
+Model untrained_model(const JobOptions& options, const Settings& settings, Workspace& workspace) {
+  if (!settings.trains_head())
+    take_checkpoint_classes(workspace.data, workspace.embedder().weights(), options.classes);
+  return new_model(workspace.data, *workspace.source, settings, weights_source(options));
+}
+
+// A checkpoint's own head may have been trained on any sample that the user does not mark "test".
+bool tests_unseen_samples(const Settings& settings, const Dataset& data, const Split& split) {
+  const auto marked = [&](Index i) { return data.samples[i].split == GivenSplit::kTest; };
+  return settings.trains_head() || std::ranges::all_of(split.test, marked);
+}
+
+Names notes_on_model(const Settings& settings, const Dataset& data, const Split& split) {
+  Names notes = settings.notes_on_metrics();
+  if (!tests_unseen_samples(settings, data, split)) {
+    notes.emplace_back(
+        "no `split` column marks the tested samples as \"test\", so the checkpoint may have been "
+        "trained on them, and then the figures are too high");
+  } else if (!settings.trains_head() && !split.validation.empty() &&
+             data.samples[split.validation.front()].split == GivenSplit::kTrain) {
+    notes.emplace_back(
+        "no sample has the split \"val\", so when to take a view is chosen on training samples. "
+        "The "
+        "checkpoint is too sure of those, so it may take too few");
+  }
+  return notes;
+}
+
 Model saved_model(const JobOptions& options) {
   Model model = read_model(options.model);
   find_recipe(model.settings.recipe).warn_of_idle_options(options.settings);
   return model;
 }
 
-Results results_of(const JobOptions& options, const Dataset& data, const Model& model,
+Results results_of(const JobOptions& options, const Experiment& experiment,
                    std::vector<Evaluation> evaluations, Remarks remarks) {
+  const Model& model = experiment.model;
   Results results = {
-      .set = data,
+      .set = experiment.data,
       .data = options.data,
       .backbone = model.settings.given_features ? "no backbone" : model.weights.backbone,
       .recipe = model.settings.recipe,
       .headline = model.policy().name,
       .seed = static_cast<std::uint64_t>(model.settings.seed),
       .options = model.settings.changed_options(),
+      .test_samples_unseen =
+          tests_unseen_samples(model.settings, experiment.data, experiment.split),
       .remarks = std::move(remarks)};
   if (model.white_level > 0) results.options.push_back(concat("--white-level ", model.white_level));
   if (model.settings.given_features)
     results.options.push_back("--features " + options.reading.features);
   results.set_evaluations(std::move(evaluations));
+  if (model.settings.trains_head()) return results;
+  const std::string note = order_note(results.set, results.overall.policy("single_view").decisions);
+  if (!note.empty()) warn(results.remarks.notes.emplace_back(note));
   return results;
 }
 
@@ -70,9 +118,9 @@ Results run(const JobOptions& options) {
     guard_output(*out, options, workspace,
                  {"results.json", "predictions.csv", "report.html", "model/model.json"});
   const Dataset& data = workspace.data;
+  const Model untrained = untrained_model(options, settings, workspace);
   const std::vector<Split> splits = make_splits(data, options.folds, settings.seed);
-  const Model untrained = new_model(data, *workspace.source, settings, weights_source(options));
-  const Remarks remarks = remark_on(data, splits, settings.notes_on_metrics());
+  const Remarks remarks = remark_on(data, splits, notes_on_model(settings, data, splits.front()));
   require_test_samples(splits.front());
 
   // All at once, under one progress bar. A fine-tuned backbone has features of its own.
@@ -89,7 +137,7 @@ Results run(const JobOptions& options) {
     fit(split);
     evaluations.push_back(experiment->evaluate());
   }
-  Results results = results_of(options, data, experiment->model, std::move(evaluations), remarks);
+  Results results = results_of(options, *experiment, std::move(evaluations), remarks);
   if (!out) return results;
 
   // After cross-validation, the model that is kept holds no sample back for testing.
@@ -105,16 +153,16 @@ Model train(const JobOptions& options) {
   Workspace workspace(options);
   if (out) guard_output(*out, options, workspace, {"model.json"});
   const Dataset& data = workspace.data;
+  const Model untrained = untrained_model(options, settings, workspace);
   const Split split = make_splits(data, 0, settings.seed).front();
-  remark_on(data, {split}, settings.notes_on_metrics());
-  Experiment experiment(data, *workspace.source, split,
-                        new_model(data, *workspace.source, settings, weights_source(options)));
+  remark_on(data, {split}, notes_on_model(settings, data, split));
+  Experiment experiment(data, *workspace.source, split, untrained);
   experiment.train();
   if (out) {
     write_model(*out, "", experiment.model);
     out->commit();
   }
-  return experiment.model;
+  return std::move(experiment.model);
 }
 
 Model select(const JobOptions& options) {
@@ -145,10 +193,10 @@ Results evaluate(const JobOptions& options) {
       "test",
       remove_unseen_fitting_samples(data, model.split, split));
   Experiment experiment(data, *workspace.source, split, model);
-  Names notes = model.settings.notes_on_metrics();
+  Names notes = notes_on_model(model.settings, data, split);
   notes.push_back(recall_note(data, model.split));
   const Remarks remarks = remark_on(data, {experiment.split}, notes);
-  Results results = results_of(options, data, model, {experiment.evaluate()}, remarks);
+  Results results = results_of(options, experiment, {experiment.evaluate()}, remarks);
   if (out) commit_results(*out, options, results, &workspace);
   return results;
 }

@@ -111,6 +111,10 @@ std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const 
   FeatureTable table(options.reading.features, std::ssize(data.images),
                      model != nullptr ? model->heads.front().inputs() : 0);
   table.check_and_identify(data.images);
+  data.sketches.resize(data.samples.size());
+  parallel_for(std::ssize(data.samples), [&](Index i) {
+    data.sketches[i] = sketch_of(table[data.samples[i].images[kDefaultView]].values());
+  });
   if (data.images.front().row == 0) {
     data.add_note(concat("the folder has no manifest, so the features' rows are taken as `embed ",
                          "--out` writes them: sample by sample, with the views in the order ",

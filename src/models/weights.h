@@ -25,6 +25,8 @@ struct Weights {
   float layer_norm_epsilon = 1e-6F;
   std::string hash;                // changes whenever anything above does
   std::vector<std::string> files;  // what it was read from, which no output may replace
+  std::vector<std::string>
+      class_names;  // of its classifier's outputs, if it names them; not in `hash`
 
   // Whether features from earlier in the network follow the plain ones in each row. They are less
   // bound to the pictures that it was trained on. This is the user's choice, and not in `hash`.

@@ -16,13 +16,15 @@ Model new_model(const SampleSet& set, FeatureSource& source, const Settings& set
     model.weights = record_weights(backbone->weights(), weights);
     model.upright = backbone->settings().upright;
     model.white_level = backbone->settings().white_level;
+    if (!settings.trains_head()) model.heads = {checkpoint_head(backbone->weights())};
   }
   return model;
 }
 
 void Experiment::train() {
   record_split(data, split, model.split);
-  find_recipe(model.settings.recipe).train(*this);
+  const Recipe& recipe = find_recipe(model.settings.recipe);
+  model.settings.trains_head() ? recipe.train(*this) : recipe.adopt_head(*this);
 }
 
 void Experiment::select() {
@@ -74,17 +76,20 @@ std::vector<std::vector<Index>> Experiment::images_by_head(const std::vector<Ind
   return lists;
 }
 
-Outputs Experiment::outputs(const Split& samples, Matrix logits) {
-  if (logits.rows == 0) {
-    logits = Matrix::zeros(std::ssize(data.images), data.class_count());
-    const auto lists = images_by_head(
-        every_view(data, united({samples.train, samples.validation, samples.test})).images);
-    for (Index head = 0; head < std::ssize(lists); ++head) {
-      const Matrix part = head_logits(backend(), model.heads[head], features(lists[head]));
-      for (Index i = 0; i < part.rows; ++i)
-        std::ranges::copy(part[i], logits[lists[head][i]].begin());
-    }
+Matrix Experiment::logits_of(const Split& samples) {
+  Matrix logits = Matrix::zeros(std::ssize(data.images), data.class_count());
+  const auto lists = images_by_head(
+      every_view(data, united({samples.train, samples.validation, samples.test})).images);
+  for (Index head = 0; head < std::ssize(lists); ++head) {
+    const Matrix part = head_logits(backend(), model.heads[head], features(lists[head]));
+    for (Index i = 0; i < part.rows; ++i)
+      std::ranges::copy(part[i], logits[lists[head][i]].begin());
   }
+  return logits;
+}
+
+Outputs Experiment::outputs(const Split& samples, Matrix logits) {
+  if (logits.rows == 0) logits = logits_of(samples);
   Outputs result = {data, std::move(logits)};
   for (const std::string& name : model.settings.metrics) {
     result.uncertainties[name] = uncertainties(*find_metric(name), samples, result.logits);

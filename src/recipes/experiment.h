@@ -27,8 +27,11 @@ class Experiment {
   // Goes on training the model's one head on these images, together with its backbone.
   void fine_tune_backbone(const LabelledImages& training);
 
-  // What the model says of these samples: logits for every view, and uncertainties where they
-  // decide something. The rows of all other images are zero. A recipe may bring its own `logits`.
+  // [images, classes], for every view of these samples. The rows of all other images are zero.
+  Matrix logits_of(const Split& samples);
+
+  // What the model says of these samples: those logits, unless a recipe brings its own, and
+  // uncertainties where they decide something.
   Outputs outputs(const Split& samples, Matrix logits = {});
 
   // The metric's value for each image that `images_to_score` names, and zero for the others.

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, recipe, epochs, seed, 
                                                 given_features)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightsRecord, backbone, source, hash, image_size, mean,
                                    deviation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartRecord, images, groups, samples)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartRecord, images, groups, samples, sketches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Epoch, loss, validation_accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, ranking, tau, inclusive, extra_views, keep_default)
 
@@ -126,9 +126,15 @@ void migrate_from_version_1(Json& json) {
   }
 }
 
+// Version 2 had no given features.
+void migrate_from_version_2(Json& json) {
+  for (Json& part : json.at("split")) part["sketches"] = Json::object();
+}
+
 Model parse_model(Json json, const fs::path& folder) {
   const Index found = json.at("format_version");
   if (found == 1) migrate_from_version_1(json);
+  if (found <= 2) migrate_from_version_2(json);
   if (found > kFormatVersion) {
     fail("format version ", found, " needs a newer mvtta than ", version());
   }

@@ -30,6 +30,9 @@ struct Recipe {
   // For `score`: chooses the views from another model's logits, and tests that choice.
   Evaluation (*score)(const Outputs&, const Split&, const Settings&) = score_with_gates;
 
+  // Takes the place of `train` under --head checkpoint, where the model has its one head already.
+  void (*adopt_head)(Experiment&) = [](Experiment&) {};
+
   // Throws a UsageError for settings that make no sense here. It is called before the long work.
   void (*check_settings)(const Settings&, const Names& views) = refuse_goals;
 

@@ -31,7 +31,7 @@ Names Settings::changed_options() const {
     if (changed) options.push_back(concat(option, ' ', value));
   };
   add(!trains_head(), "--head", head);
-  add(epochs > 0, "--epochs", epochs);
+  add(trains_head() && epochs > 0, "--epochs", epochs);
   add(finetunes(), "--finetune", finetune);
   add(finetunes() && finetune_epochs > 0, "--finetune-epochs", finetune_epochs);
   add(finetunes() && finetune_rate > 0, "--finetune-rate", finetune_rate);

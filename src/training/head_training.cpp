@@ -1,6 +1,7 @@
 #include "training/head_training.h"
 
 #include <cmath>
+#include <deque>
 
 #include "core/progress.h"
 #include "core/random.h"
@@ -12,6 +13,10 @@ namespace {
 // then goes on until its loss is low or it has had many steps.
 constexpr Index kLeastEpochs = 10;
 constexpr Index kManySteps = 3000;
+
+// The root mean square of features that the head takes as they are.
+constexpr double kSmallestSize = 0.003;
+constexpr double kLargestSize = 30;
 
 // A quarter of the loss of a head that knows only how common each class is, -sum p ln p, and at
 // most 0.3. Going much lower would make the head sure even of its mistakes, and blind the gate.
@@ -29,11 +34,8 @@ double accuracy(const Matrix& logits, const std::vector<Index>& labels) {
   return right / logits.rows;
 }
 
-}  // namespace
-
-TrainedHead train_paper_head(Backend& backend, const LabelledRows& training,
-                             const LabelledRows& validation, Index classes, Index epochs,
-                             std::uint64_t seed) {
+TrainedHead train(Backend& backend, const LabelledRows& training, const LabelledRows& validation,
+                  Index classes, Index epochs, std::uint64_t seed) {
   const TrainingSettings settings = {.seed = derive_seed(seed, "training")};
   const Index steps_in_epoch = (std::ssize(training.rows) + settings.batch - 1) / settings.batch;
   const Index most_epochs =
@@ -52,6 +54,45 @@ TrainedHead train_paper_head(Backend& backend, const LabelledRows& training,
     progress.advance();
     if (epochs == 0 && epoch >= kLeastEpochs && loss < fitted) break;
   }
+  return result;
+}
+
+double root_mean_square(const FeatureRows& rows) {
+  double sum = 0;
+  for (const FeatureRow& row : rows) {
+    for (const double value : row.values()) sum += value * value;
+  }
+  return std::sqrt(sum / rows.size() / rows.front().size());
+}
+
+std::vector<float> divided(std::vector<float> values, double divisor) {
+  for (float& value : values) value /= divisor;
+  return values;
+}
+
+// The result points into `storage`.
+LabelledRows divided(LabelledRows examples, double divisor,
+                     std::deque<std::vector<float>>& storage) {
+  for (FeatureRow& row : examples.rows) row = storage.emplace_back(divided(row.values(), divisor));
+  return examples;
+}
+
+}  // namespace
+
+// The first weights and Adam's steps suit features of about the size of an ImageNet backbone's. On
+// far larger or smaller ones the head learns nothing, so it is trained on x / size. Its first layer
+// then takes that division over, since W (x / size) = (W / size) x.
+TrainedHead train_paper_head(Backend& backend, const LabelledRows& training,
+                             const LabelledRows& validation, Index classes, Index epochs,
+                             std::uint64_t seed) {
+  const double size = root_mean_square(training.rows);
+  if (size == 0 || (size >= kSmallestSize && size <= kLargestSize))
+    return train(backend, training, validation, classes, epochs, seed);
+  std::deque<std::vector<float>> storage;
+  TrainedHead result = train(backend, divided(training, size, storage),
+                             divided(validation, size, storage), classes, epochs, seed);
+  Tensor& first = result.head.tensors.at("head.0.weight");
+  first = {first.shape(), divided({first.values().begin(), first.values().end()}, size)};
   return result;
 }
 

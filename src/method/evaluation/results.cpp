@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/error.h"
 #include "method/evaluation/statistics.h"
@@ -32,11 +33,6 @@ void add_each(std::vector<T>& sums, const std::vector<T>& items, double share, F
 }
 
 void add_fold(Evaluation& all, const Evaluation& fold, double share) {
-  all.policies.resize(fold.policies.size());
-  for (Index i = 0; i < std::ssize(fold.policies); ++i) {
-    all.policies[i].name = fold.policies[i].name;
-    append(all.policies[i].decisions, fold.policies[i].decisions);
-  }
   all.gates.resize(fold.gates.size());
   for (Index i = 0; i < std::ssize(fold.gates); ++i) {
     add_gate(all.gates[i], fold.gates[i], share);
@@ -73,10 +69,22 @@ Evaluation pool(const std::vector<Evaluation>& folds) {
     add_fold(all, folds[i], 1.0 * folds[i].samples.test / all.samples.test);
     for (const auto& note : folds[i].notes) all.notes.push_back(concat("fold ", i + 1, ": ", note));
   }
-  for (PolicyResult& policy : all.policies) {
-    std::ranges::stable_sort(policy.decisions, {}, &Decision::sample);
-  }
   return all;
+}
+
+// The decisions are moved, and not copied, since on large data they take much of the memory.
+std::vector<PolicyResult> join_decisions(std::vector<Evaluation>& folds) {
+  std::vector<PolicyResult> policies(folds.front().policies.size());
+  for (Index i = 0; i < std::ssize(policies); ++i) {
+    policies[i].name = folds.front().policies[i].name;
+    Decisions& all = policies[i].decisions;
+    for (Evaluation& fold : folds) {
+      Decisions some = std::exchange(fold.policies[i].decisions, {});
+      all.insert(all.end(), std::move_iterator(some.begin()), std::move_iterator(some.end()));
+    }
+    std::ranges::stable_sort(all, {}, &Decision::sample);
+  }
+  return policies;
 }
 
 // Those that have samples, but none among the test samples, in rising order.
@@ -113,13 +121,14 @@ void Results::set_evaluations(std::vector<Evaluation> evaluations) {
   if (evaluations.size() == 1) {
     overall = std::move(evaluations.front());
   } else {
-    overall = pool(evaluations);
     folds = std::move(evaluations);
+    for (Evaluation& fold : folds) summarise(set, fold.policies);
+    overall = pool(folds);
+    overall.policies = join_decisions(folds);
   }
   std::vector<Index> never_tested = classes_never_tested(set, overall);
   for (Index i = 0; i < remarks.lost_classes; ++i) never_tested.push_back(set.class_count() + i);
   summarise(set, overall.policies, never_tested);
-  for (Evaluation& fold : folds) summarise(set, fold.policies);
 }
 
 std::vector<std::string> Results::notes() const {

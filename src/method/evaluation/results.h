@@ -109,7 +109,7 @@ struct Results {
   // Under --folds: decisions are joined, votes and test samples summed, and all else is the folds'
   // mean, weighted by their test samples (sweeps and curves point by point).
   Evaluation overall;
-  std::vector<Evaluation> folds;  // empty without --folds
+  std::vector<Evaluation> folds;  // empty without --folds; their decisions are in `overall`
 
   // Sets those two from the evaluation of one split or of each fold, and fills in their figures.
   void set_evaluations(std::vector<Evaluation> evaluations);

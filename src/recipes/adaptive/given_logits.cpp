@@ -31,18 +31,24 @@ std::vector<double> leaning(const Matrix& logits, const LabelledImages& view) {
   return mean;
 }
 
-// Replaces each z of one view by scale * (z - centre) + offset, with the scale of least
-// cross-entropy on the `fitting` images. Without any, the view says nothing.
-void calibrate(Matrix& logits, const std::vector<Index>& images, const LabelledImages& fitting,
-               const std::vector<double>& centre, const std::vector<double>& offset) {
-  for (const Index image : images) {
-    for (Index k = 0; k < logits.columns; ++k) logits[image][k] -= centre[k];
-  }
+// Turns a view's logits z into scale * z + shift.
+struct Calibration {
+  double scale = 0;
+  std::vector<double> shift;
+};
+
+// That is scale * (z - centre) + offset, with the scale of least cross-entropy on the samples'
+// images of this view. Without any, the view says nothing.
+Calibration calibrate(const SampleSet& set, const Matrix& logits, const Subset& samples,
+                      Index view) {
+  const LabelledImages fitting = images_of_view(set, samples, view);
+  const std::vector<double> zeros(logits.columns);
+  const std::vector<double> centre = view == kDefaultView ? zeros : leaning(logits, fitting);
+  const std::vector<double> offset = view == kDefaultView ? zeros : log_prior(set, samples);
   Matrix scores = Matrix::zeros(0, logits.columns);
-  for (const Index image : fitting.images) scores.append(logits[image]);
+  for (const Index image : fitting.images) scores.append(scaled_logits(centre, -1, logits[image]));
   const double scale = scores.rows > 0 ? fit_scale(scores, fitting.labels, offset) : 0;
-  for (const Index image : images)
-    std::ranges::copy(scaled_logits(logits[image], scale, offset), logits[image].begin());
+  return {scale, scaled_logits(centre, -scale, offset)};
 }
 
 }  // namespace
@@ -53,19 +59,30 @@ Subset samples_to_fit_on(const SampleSet& set, const Split& split) {
 }
 
 Matrix calibrated_logits(const SampleSet& set, const Matrix& logits, const Subset& samples) {
-  const std::vector<double> prior = log_prior(set, samples);
-  const std::vector<double> zeros(set.class_count());
   Matrix result = logits;
   for (Index view = 0; view < set.view_count(); ++view) {
-    const std::vector<Index> images = images_of_view(set, all_samples(set), view).images;
-    const LabelledImages fitting = images_of_view(set, samples, view);
-    if (view == kDefaultView) {
-      calibrate(result, images, fitting, zeros, zeros);
-    } else {
-      calibrate(result, images, fitting, leaning(logits, fitting), prior);
-    }
+    const auto [scale, shift] = calibrate(set, logits, samples, view);
+    for (const Index image : images_of_view(set, all_samples(set), view).images)
+      std::ranges::copy(scaled_logits(logits[image], scale, shift), result[image].begin());
   }
   return result;
+}
+
+// scale * (weight x + bias) + shift = (scale * weight) x + (scale * bias + shift)
+std::vector<Head> calibrated_heads(const Head& head, const SampleSet& set, const Matrix& logits,
+                                   const Subset& samples) {
+  std::vector<Head> heads(set.view_count(), head);
+  for (Index view = 0; view < set.view_count(); ++view) {
+    const auto [scale, shift] = calibrate(set, logits, samples, view);
+    for (auto& [name, tensor] : heads[view].tensors) {
+      std::vector<float> values(tensor.size());
+      const bool is_bias = name.ends_with(".bias");
+      for (Index i = 0; i < tensor.size(); ++i)
+        values[i] = scale * tensor[i] + (is_bias ? shift[i] : 0);
+      tensor = {tensor.shape(), std::move(values)};
+    }
+  }
+  return heads;
 }
 
 }  // namespace mvtta

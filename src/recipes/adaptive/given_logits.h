@@ -3,6 +3,7 @@
 
 #include "method/matrix.h"
 #include "method/split.h"
+#include "models/head.h"
 
 namespace mvtta {
 
@@ -14,5 +15,10 @@ Subset samples_to_fit_on(const SampleSet& set, const Split& split);
 // Logits [images, classes] for every image, calibrated on these samples alone. The default view's
 // are only multiplied by a number, so its answers stay the model's own.
 Matrix calibrated_logits(const SampleSet& set, const Matrix& logits, const Subset& samples);
+
+// A head for each view, which gives those logits directly. `head` is the one layer that gave
+// `logits`.
+std::vector<Head> calibrated_heads(const Head& head, const SampleSet& set, const Matrix& logits,
+                                   const Subset& samples);
 
 }  // namespace mvtta

@@ -19,6 +19,7 @@ namespace {
 // samples, which leaves the validation samples.
 Subset calibration_samples(const Experiment& experiment) {
   const Split& split = experiment.split;
+  if (!experiment.model.settings.trains_head()) return samples_to_fit_on(experiment.data, split);
   return experiment.model.settings.finetunes() ? split.validation : split.train_and_validation();
 }
 
@@ -45,6 +46,13 @@ void train(Experiment& experiment) {
   experiment.out_of_fold_logits = std::move(fit.out_of_fold);
 }
 
+// A checkpoint's own head is only calibrated, as the logits of `score` are.
+void adopt_head(Experiment& experiment) {
+  const Matrix logits = experiment.logits_of(experiment.split.without_test());
+  std::vector<Head>& heads = experiment.model.heads;
+  heads = calibrated_heads(heads.front(), experiment.data, logits, calibration_samples(experiment));
+}
+
 // The outputs must be calibrated, and out of fold for `samples`. They are given the policy's
 // fusion.
 Selection choose_views(Outputs& outputs, const Split& split, const Subset& samples,
@@ -60,7 +68,8 @@ Selection choose_views(Outputs& outputs, const Split& split, const Subset& sampl
 Selection select(Experiment& experiment) {
   const Split split = experiment.split.without_test();
   Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
-  if (logits.rows == 0) logits = fit_heads(experiment).out_of_fold;  // the model came from a file
+  if (logits.rows == 0 && experiment.model.settings.trains_head())
+    logits = fit_heads(experiment).out_of_fold;  // the model came from a file
   Outputs outputs = experiment.outputs(split, std::move(logits));
   return choose_views(outputs, split, calibration_samples(experiment), experiment.model.settings);
 }
@@ -95,6 +104,7 @@ extern const Recipe kAdaptiveRecipe = {
     .train = train,
     .select = select,
     .score = score,
+    .adopt_head = adopt_head,
     .check_settings = [](const Settings& settings,
                          const Names& views) { view_costs(settings, views); },
     .warn_of_idle_options = warn_of_idle_options,
