@@ -55,8 +55,9 @@ Weights import_configured(const fs::path& file, const StoredTensors& stored, con
     apply_configuration(beside.folder, unused);
   }
   if (naming.convention.mean_varies) {
-    warn(concat(file.string(), ": taking its library's usual mean of ", weights.mean[0],
-                " and std of ", weights.deviation[0], " for red; `mvtta convert` can set others"));
+    const Metadata usual = describe_settings(weights);
+    warn(concat(file.string(), ": taking its library's usual mean and std, ", usual.at("mean"),
+                " and ", usual.at("std"), "; `mvtta convert` can set others"));
   }
   return weights;
 }

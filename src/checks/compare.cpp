@@ -24,7 +24,8 @@ constexpr double kGreatestLengthError = 0.4;
 
 // In a backbone that was not measured, a layer may round worse than its namesakes in those that
 // were.
-constexpr double kLeastUnmeasuredError = 1e-5;
+constexpr double kLeastUnmeasuredStrict = 1e-5;
+constexpr double kLeastUnmeasuredFast = 1e-3;
 
 // The relative error that rounding alone was measured to give in one layer, at each precision.
 struct NormalError {
@@ -51,7 +52,9 @@ double normal_error(const std::string& backbone, const std::string& layer, bool 
     if (!entry.layer.starts_with("gradient")) anywhere = std::max(anywhere, error);
   }
   if (here.empty()) return anywhere;
-  double greatest = measured || layer == "input" ? 0 : kLeastUnmeasuredError;
+  double greatest = 0;
+  if (!measured && layer != "input")
+    greatest = fast ? kLeastUnmeasuredFast : kLeastUnmeasuredStrict;
   for (const auto& entry : here) greatest = std::max(greatest, entry.second);
   return greatest;
 }

@@ -93,8 +93,8 @@ Architecture read_vgg(const Outline& file) {
   }
   Member<Sizes> member = member_with(sizes, kMembers, "custom_vgg");
   // A network as narrow as a tiny one may still be made for whole images, and a last map of 7x7.
-  const Index inputs = file.inputs("classifier.0");
-  if (member.tiny && inputs != 2 * 2 * sizes.stages.back().back()) member = {"custom_vgg", sizes};
+  if (member.tiny && file.inputs("classifier.0") == 7 * 7 * sizes.stages.back().back())
+    member = {"custom_vgg", sizes};
   return vgg(member);
 }
 

@@ -56,6 +56,8 @@ TEST_CASE_FIXTURE(CachedJob, "whatever changes a feature is computed again, and 
   CHECK(computed() == 5);
   weights = seeded_weights(parse_backbone("resnet50"), /*tiny=*/true, 2);
   CHECK(computed() == 5);
+  weights.several_depths = true;
+  CHECK(computed() == 5);
   backend = open_backend("cpu", Precision::kFast);
   // The portable kernels have no 16-bit products, so there `fast` is `strict`.
   CHECK(computed() == (backend->precision() == Precision::kFast ? 5 : 0));

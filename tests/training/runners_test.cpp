@@ -92,8 +92,10 @@ TEST_CASE("unused rows of a batch take no part in a training step") {
 TEST_CASE("fine-tuning lowers the loss, keeps to its part, and resumes exactly") {
   const auto backend = make_cpu_backend(Precision::kStrict);
   const std::vector<Index> labels = {0, 1, 0, 1, 0, 1};
-  for (const Backbone backbone : kBackbones) {
-    const Weights weights = seeded_weights(backbone, true, 0);
+  for (const Architecture& tiny : tiny_architectures()) {
+    Weights weights = seeded_weights(tiny, 0);
+    weights.several_depths = tiny.name == "dinov2_s";
+    INFO(tiny.name);
     const Head head = initial_head({feature_count(weights), 2}, 0, 0);
     FineTuner whole(*backend, weights, TunedPart::kAll, head, {.batch = 4});
     FineTuner last(*backend, weights, TunedPart::kLastStage, head, {.batch = 4});

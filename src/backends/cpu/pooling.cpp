@@ -34,16 +34,17 @@ Step make_step(const op::MaxPoolGradient& op, const Site& site) {
        dx = site.y()](Index line) { route(dy, winners, at, line, dx); });
 }
 
+// `finish` adds a bias to each row. Here every row goes to one place, which is also that bias, so
+// the rows add up.
 Step make_step(const op::AveragePool&, const Site& site) {
   const Index channels = site.node.channels();
   const Index pixels = site.input(0).rows() / site.node.rows();
   return for_each(site.node.rows(), pixels * channels,
-                  [=, x = site.floats(0), y = site.y()](Index image) {
+                  [=, &kernels = site.kernels, x = site.floats(0), y = site.y()](Index image) {
                     float* mean = y + image * channels;
                     std::fill_n(mean, channels, 0);
-                    for (Index pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {
-                      for (Index c = 0; c < channels; ++c) mean[c] += x[pixel * channels + c];
-                    }
+                    kernels.finish(dense(x + image * pixels * channels, pixels, channels),
+                                   {.y = mean, .stride = 0, .bias = mean}, 0, 0);
                     for (Index c = 0; c < channels; ++c) mean[c] /= pixels;
                   });
 }
