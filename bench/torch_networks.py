@@ -1,6 +1,7 @@
 """The backbones, the head and ODIN in PyTorch, written for speed. The benchmarks' main peer."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 import torchvision
@@ -74,7 +75,7 @@ def load_torchvision(name: str, weights: Path) -> nn.Module:
 
 def load_backbone(name: str, weights: Path, channels_last: bool = True) -> nn.Module:
     """The model up to its features, from a file that `mvtta convert` wrote."""
-    model = (load_dinov2 if name in DINOV2 else load_torchvision)(name, weights)
+    model: Any = (load_dinov2 if name in DINOV2 else load_torchvision)(name, weights)
     layout = torch.channels_last if channels_last else torch.contiguous_format
     backbone: nn.Module = model.requires_grad_(False).to(memory_format=layout)
     return backbone
