@@ -34,7 +34,7 @@ class Study:
     sets: dict[str, Path]
     demo: Path
     seeds: list[int]
-    backbones: list[str]
+    also: list[str]  # backbones besides the two default ones
     threads: list[str]
 
     def output(self, command: str, data: Path, *options: str) -> str:
@@ -45,20 +45,16 @@ class Study:
             kept.write_bytes(subprocess.check_output([self.program, *words, *self.threads]))
         return kept.read_text()
 
-    def runs(self, data: Path, backbone: str, *options: str, command: str = "run") -> Runs:
-        shared = ("--backbone", backbone, "--folds", "5", "--json", *options)
+    def runs(self, data: Path, *options: str, command: str = "run") -> Runs:
+        shared = ("--folds", "5", "--json", *options)
         return [
             json.loads(self.output(command, data, *shared, "--seed", str(seed)))
             for seed in self.seeds
         ]
 
     def rows(self, *options: str) -> dict[str, Runs]:
-        """A recipe's runs, under the name of each set and backbone."""
-        return {
-            f"{name}, {BACKBONES[backbone]}": self.runs(data, backbone, *options)
-            for name, data in self.sets.items()
-            for backbone in self.backbones
-        }
+        """The runs with these options, under the name of each set."""
+        return {name: self.runs(data, *options) for name, data in self.sets.items()}
 
 
 def digest(content: bytes) -> str:
@@ -76,11 +72,19 @@ def figure(runs: Runs, policy: str) -> str:
     return f"{percent(mean(each['accuracy'] for each in results))} ({views:.2f})"
 
 
-def headline_table(study: Study) -> str:
-    paper, adaptive = study.rows(), study.rows(*ADAPTIVE)
+def with_mean(rows: dict[str, Runs]) -> dict[str, Runs]:
+    return rows | {"mean": [run for runs in rows.values() for run in runs]}
+
+
+def headline_rows(study: Study, *options: str) -> list[list[str]]:
+    paper, adaptive = (with_mean(study.rows(*recipe, *options)) for recipe in ((), ADAPTIVE))
     columns = [(paper, "single_view"), (paper, "entropy"), (adaptive, "adaptive")]
+    return [[name, *(figure(runs[name], policy) for runs, policy in columns)] for name in paper]
+
+
+def headline_table(study: Study) -> str:
     header = ["", "single view", "`--recipe paper`", "`--recipe adaptive`"]
-    return table(header, [[n, *(figure(runs[n], p) for runs, p in columns)] for n in paper])
+    return table(header, headline_rows(study))
 
 
 def seeds_table(study: Study) -> str:
@@ -104,6 +108,9 @@ def policy_table(rows: dict[str, Runs], policies: dict[str, str]) -> str:
 
 def paper_table(study: Study) -> str:
     rows = study.rows()
+    for backbone in study.also:
+        others = study.rows("--backbone", backbone)
+        rows |= {f"{name}, {BACKBONES[backbone]}": runs for name, runs in others.items()}
     policies = {"single_view": "single view", "random_view": "random view"}
     policies |= {"best_pair": "best fixed pair", "all_views": "all views"}
     policies |= {name: f"{title}, τ held out" for name, title in METRICS.items()}
@@ -111,11 +118,21 @@ def paper_table(study: Study) -> str:
     return f"{policy_table(rows, policies)}\n| Int. TTA, τ on test labels | {' | '.join(tuned)} |"
 
 
+def backbone_table(study: Study) -> str:
+    rows = []
+    for backbone in ["dinov2_s", "resnet50", *study.also]:
+        named = () if backbone == "dinov2_s" else ("--backbone", backbone)
+        for features, options in (("several depths", ()), ("plain", ("--without", "depths"))):
+            runs = with_mean(study.rows(*ADAPTIVE, *named, *options)).values()
+            rows.append([BACKBONES[backbone], features, *(figure(r, "adaptive") for r in runs)])
+    return table(["", "features", *study.sets, "mean"], rows)
+
+
 def ablation_table(study: Study) -> str:
     sets = {**study.sets, "demo": study.demo}
 
     def row(title: str, policy: str, *options: str) -> list[str]:
-        runs = [study.runs(data, "resnet50", *ADAPTIVE, *options) for data in sets.values()]
+        runs = [study.runs(data, *ADAPTIVE, *options) for data in sets.values()]
         return [title, *(figure(each, policy) for each in runs)]
 
     rows = [
@@ -125,7 +142,7 @@ def ablation_table(study: Study) -> str:
         row("its heads, behind the paper's gate", "entropy"),
         row("the whole recipe", "adaptive"),
     ]
-    for part in ("view-heads", "damping", "view-choice"):
+    for part in ("depths", "view-heads", "damping", "view-choice"):
         rows.append(row(f"`--without {part}`", "adaptive", "--without", part))
     return table(["", *sets], rows)
 
@@ -140,7 +157,7 @@ def audit_table(study: Study) -> str:
     # For each set and each row of the audit, that row under every seed.
     columns = []
     for data in study.sets.values():
-        audits = [run["audit"] for run in study.runs(data, "resnet50", command="audit")]
+        audits = [run["audit"] for run in study.runs(data, command="audit")]
         columns.append(list(zip(*audits, strict=True)))
     rows = [
         [line[0][0]["change"], line[0][0]["figure"], *map(cell, line)]
@@ -152,18 +169,18 @@ def audit_table(study: Study) -> str:
 def fine_tuning_section(study: Study, depths: list[str]) -> str:
     if not depths:
         return "It was not run for this page. The script's `--finetune last-stage` adds its table."
-    rows = []
-    for depth in depths:
-        paper, adaptive = (study.rows(*recipe, "--finetune", depth) for recipe in ((), ADAPTIVE))
-        columns = [(paper, "single_view"), (paper, "entropy"), (adaptive, "adaptive")]
-        rows += [[n, f"`{depth}`", *(figure(runs[n], p) for runs, p in columns)] for n in paper]
+    rows = [
+        [name, f"`{depth}`", *figures]
+        for depth in depths
+        for name, *figures in headline_rows(study, "--finetune", depth)
+    ]
     return table(["", "`--finetune`", "single view", "paper", "adaptive"], rows)
 
 
 def data_table(study: Study) -> str:
     rows = []
     for name, data in study.sets.items():
-        run = study.runs(data, "resnet50")[0]
+        run = study.runs(data)[0]
         counts = (run["samples"]["test"], len(run["classes"]), run["groups"]["test"])
         rows.append([name, *map(str, counts), ", ".join(run["views"])])
     return table(["set", "samples", "classes", "groups", "views, the default first"], rows)
@@ -193,6 +210,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("brain_mri", type=Path, metavar="BRAIN_MRI")
     parser.add_argument("eth80", type=Path, metavar="ETH80")
+    parser.add_argument("modelnet10", type=Path, metavar="MODELNET10")
     parser.add_argument("--demo", type=Path, default=Path("data/demo"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--also", nargs="+", default=[], choices=["vgg16", "vit_b16"])
@@ -208,19 +226,20 @@ def main() -> None:
     study = Study(
         args.program,
         work,
-        {"brain-mri": args.brain_mri, "eth80": args.eth80},
+        {"brain-mri": args.brain_mri, "eth80": args.eth80, "modelnet10": args.modelnet10},
         args.demo,
         args.seeds,
-        ["resnet50", *args.also],
+        args.also,
         ["--threads", args.threads] if args.threads else [],
     )
-    command = ["python3 bench/results.py BRAIN_MRI ETH80 --seeds", *map(str, args.seeds)]
+    command = ["python3 bench/results.py BRAIN_MRI ETH80 MODELNET10 --seeds", *map(str, args.seeds)]
     for option, values in (("--also", args.also), ("--finetune", args.finetune)):
         command += [option, *values] if values else []
     parts = {
         "headline": headline_table(study),
         "seeds_table": seeds_table(study),
         "paper": paper_table(study),
+        "backbones": backbone_table(study),
         "ablation": ablation_table(study),
         "audit": audit_table(study),
         "fine_tuning": fine_tuning_section(study, args.finetune),

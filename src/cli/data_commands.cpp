@@ -82,7 +82,7 @@ std::vector<Command> data_commands() {
        with_shared({manifest}, "<data> --features --threads --json"), data},
       {"embed", "Fill the feature cache, sharing the work under mpirun or srun",
        "mpirun -n 4 mvtta embed data/demo --backbone vgg16",
-       with_shared(embed_options, "<images> --json"), embed},
+       with_shared(embed_options, "<images> --recipe --json"), embed},
       {"cache", "Show the feature cache's size and limit, or clear it", "mvtta cache --clear",
        with_shared(cache_options, "--cache --cache-limit"), cache},
   };

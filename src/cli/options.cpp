@@ -24,7 +24,8 @@ Options shared_options() {
       {"--ignore-exif", &given.ignore_exif, "Read photographs unrotated, as torchvision does"},
       {"--white-level", &given.white_level, "The 16-bit value that becomes white", {}, 1, 65535},
 
-      {"--backbone", &given.backbone, "By default that of the weights, or " + backbones[0],
+      {"--backbone", &given.backbone,
+       "By default that of the weights, or the recipe's: resnet50, or dinov2_s for adaptive",
        backbones},
       {"--weights", &given.weights, "A safetensors or .pth file, a folder, or a Hugging Face name"},
       {"--device",
@@ -55,7 +56,7 @@ Options shared_options() {
       {"--without",
        &settings.without,
        "Adaptive: parts to leave out, to see what they add",
-       {"view-heads", "damping", "view-choice"}},
+       {"depths", "view-heads", "damping", "view-choice"}},
       {"--budget", &settings.budget, "Adaptive: the mean views, or cost, of a sample", {}, 0.001},
       {"--target-accuracy", &settings.target_accuracy, "Adaptive: such as 0.95", {}, 0.001, 1},
       {"--view-cost", &settings.view_costs, "Adaptive: such as sagittal=3; other views cost 1"},

@@ -1,4 +1,5 @@
 // The job that fills the feature cache.
+#include "core/progress.h"
 #include "features/launcher.h"
 #include "formats/npy.h"
 #include "jobs/jobs.h"
@@ -9,6 +10,8 @@ namespace {
 
 // For just those images whose score `select` and `evaluate` will use.
 Embedded run_odin_passes(const JobOptions& options, const Rank& rank) {
+  warn_of_no_effect(options.settings.recipe != Settings().recipe, "--recipe",
+                    "with --model, which has its own");
   const Model model = read_model(options.model);
   const Workspace workspace(options, &model);
   const Dataset& data = workspace.data;

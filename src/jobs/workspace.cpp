@@ -5,6 +5,7 @@
 #include "dataset/shared_images.h"
 #include "features/measurements.h"
 #include "formats/text.h"
+#include "recipes/recipe.h"
 #include "weights_tools/weights_file.h"
 
 namespace mvtta {
@@ -76,11 +77,19 @@ std::unique_ptr<Backend> open_device(const JobOptions& options, SelfTest self_te
 }
 
 std::optional<Backbone> named_backbone(const JobOptions& options) {
-  return options.backbone.empty() ? std::nullopt : std::optional(parse_backbone(options.backbone));
+  if (!options.backbone.empty()) return parse_backbone(options.backbone);
+  if (!options.weights.empty()) return std::nullopt;
+  return find_recipe(options.settings.recipe).backbone;
 }
 
 Weights load_checkpoint(const JobOptions& options, const Model* model) {
-  if (model == nullptr) return load_weights(options.weights, named_backbone(options));
+  if (model == nullptr) {
+    const Settings& settings = options.settings;
+    Weights weights = load_weights(options.weights, named_backbone(options));
+    // A checkpoint's own head reads its plain features.
+    weights.several_depths = find_recipe(settings.recipe).several_depths && settings.trains_head();
+    return weights;
+  }
   if (!options.backbone.empty() && options.backbone != model->weights.backbone) {
     fail("the model was trained on ", model->weights.backbone, ", not ", options.backbone);
   }

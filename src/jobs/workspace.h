@@ -14,7 +14,7 @@ namespace mvtta {
 std::unique_ptr<Backend> open_device(const JobOptions& options,
                                      SelfTest self_test = SelfTest::kRun);
 
-// What --backbone says, if anything.
+// What --backbone says. Without it, --weights may hold any, and otherwise the recipe names one.
 std::optional<Backbone> named_backbone(const JobOptions& options);
 
 // The checkpoint that the options name or, given a model, the one that it was trained on.

@@ -1,5 +1,7 @@
 #include "models/vit.h"
 
+#include <cmath>
+
 namespace mvtta {
 namespace {
 
@@ -60,6 +62,18 @@ std::vector<Value> after_each_quarter(const std::vector<Value>& results) {
   return chosen;
 }
 
+// Each channel's greatest value in any patch, from tokens [n, 1 + side * side, c] to [n, c]. It
+// keeps a small detail that the mean would drown.
+Value greatest_of_patches(Graph& graph, Value tokens) {
+  const Shape shape = graph[tokens].shape;
+  const Index side = std::lround(std::sqrt(shape[1] - 1));
+  Value grid = graph.add(op::TakeTokens{1}, {tokens}, {shape[0], side, side, shape[2]});
+  // The gradient keeps each winner's place in a byte, so a window has at most 16 x 16 places.
+  while (graph[grid].shape[1] > 16)
+    grid = layer::max_pool(graph, grid, {2, 2, graph[grid].shape[1] % 2});
+  return layer::first_token(graph, layer::max_pool(graph, grid, {graph[grid].shape[1]}));
+}
+
 }  // namespace
 
 std::vector<Value> append_vit(Builder& builder, Value image, const VitSizes& sizes,
@@ -87,6 +101,7 @@ std::vector<Value> append_vit(Builder& builder, Value image, const VitSizes& siz
         result == x ? last : layer::layer_norm(graph, result, scale, shift, epsilon);
     parts.push_back(layer::first_token(graph, tokens));
     parts.push_back(layer::average_pool(graph, layer::other_tokens(graph, tokens)));
+    parts.push_back(greatest_of_patches(graph, tokens));
   }
   return parts;
 }

@@ -21,6 +21,7 @@ class Experiment {
   Evaluation evaluate();
 
   Backend& backend() const { return source_.backend(); }
+  const Embedder* checkpoint() const { return source_.backbone(); }  // null for given features
   FeatureRows features(const std::vector<Index>& images);
   LabelledRows examples(const LabelledImages& some) { return {features(some.images), some.labels}; }
 

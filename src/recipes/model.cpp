@@ -70,8 +70,9 @@ void Model::check() const {
 }
 
 WeightsRecord record_weights(const Weights& weights, const std::string& source) {
-  return {weights.backbone(),   source,       weights.hash,
-          weights.image_size(), weights.mean, weights.deviation};
+  return {weights.backbone(),    source,       weights.hash,
+          weights.image_size(),  weights.mean, weights.deviation,
+          weights.several_depths};
 }
 
 const Selection& Model::selected() const {
@@ -107,6 +108,7 @@ Weights load_model_weights(const Model& model, const std::string& source) {
          weights.hash.substr(0, 12), ", not ", record.hash.substr(0, 12), " of ", record.source,
          ")");
   }
+  weights.several_depths = record.several_depths;
   if (feature_count(weights) != model.heads.front().inputs())
     fail("the model's head does not fit ", from);
   return weights;

@@ -22,6 +22,7 @@ struct WeightsRecord {
   Index image_size = 0;
   std::array<float, 3> mean{};
   std::array<float, 3> deviation{};
+  bool several_depths = false;  // as in Weights
 };
 
 WeightsRecord record_weights(const Weights& weights, const std::string& source);

@@ -13,9 +13,9 @@ namespace mvtta {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, recipe, epochs, seed, metrics, metric,
                                                 finetune, finetune_epochs, finetune_rate, budget,
                                                 target_accuracy, view_costs, without, head,
-                                                given_features)
+                                                given_features, edition)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightsRecord, backbone, source, hash, image_size, mean,
-                                   deviation)
+                                   deviation, several_depths)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartRecord, images, groups, samples, sketches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Epoch, loss, validation_accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gate, ranking, tau, inclusive, extra_views, keep_default)
@@ -126,9 +126,11 @@ void migrate_from_version_1(Json& json) {
   }
 }
 
-// Version 2 had no given features.
+// Version 2 had no given features, no features from several depths, and one edition of each recipe.
 void migrate_from_version_2(Json& json) {
   for (Json& part : json.at("split")) part["sketches"] = Json::object();
+  json.at("weights")["several_depths"] = false;
+  json.at("options")["edition"] = 1;
 }
 
 Model parse_model(Json json, const fs::path& folder) {

@@ -39,6 +39,9 @@ struct Recipe {
   // Warns of those options, as the user gave them, that have no effect here.
   void (*warn_of_idle_options)(const Settings& given) = [](const Settings&) {};
 
+  Backbone backbone = kBackbones[0];  // unless the user names a backbone or its weights
+  bool several_depths = false;        // as in Weights
+
   Names metrics_off_by_default;
 
   // For a recipe with a policy of its own: reads back what RecipePolicy::to_json wrote. It gives

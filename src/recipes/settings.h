@@ -24,6 +24,9 @@ struct Settings {
   Names view_costs;  // "sagittal=3"
   Names without;     // parts of the recipe that are left out, to see what they add
 
+  // Not a choice: it rises when a recipe's constants change, so that a saved model keeps its own.
+  Index edition = 2;
+
   bool trains_head() const { return head == "trained"; }
   bool finetunes() const { return finetune != "none"; }
   Index tuning_epochs() const { return finetune_epochs > 0 ? finetune_epochs : 3; }

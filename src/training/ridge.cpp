@@ -18,8 +18,8 @@ namespace {
 constexpr Index kMostRows = 512;    // in one product, so that memory does not grow with the images
 constexpr Index kMostClasses = 64;  // in one block
 constexpr Index kMostSteps = 100;
-constexpr Index kPatience = 3;  // steps without a gain of kLeastGain in the out-of-fold error
-constexpr double kLeastGain = 1e-3;
+constexpr double kLeastGain = 1e-3;  // the share by which the loss must fall to count as a gain
+constexpr Index kMostJudged = 4096;  // images whose loss is taken after each step
 
 // The classes that are solved together. Below, "classes" in a shape means those of one block.
 using Block = std::vector<Index>;
@@ -268,10 +268,6 @@ class ValidationError {
     }
   }
 
-  bool improves_on(const ValidationError& other) const {
-    return squared_error_ <= (1 - kLeastGain) * other.squared_error_;
-  }
-
   Epoch mean() const {
     const double images = answers_.size();
     return {squared_error_ / images, std::ranges::count(answers_, true, &Answer::right) / images};
@@ -287,6 +283,32 @@ class ValidationError {
   std::vector<Answer> answers_;  // for each image, among the classes so far
 };
 
+// The problem's own loss, among the block's classes, on evenly spaced images of those classes.
+double loss_of(const RidgeProblem& problem, const Block& block, const std::vector<Matrix>& scores) {
+  std::vector<Index> place(problem.prior.size(), kNone);  // of each class in the block
+  std::vector<double> log_prior;
+  for (const Index k : block) {
+    place[k] = std::ssize(log_prior);
+    log_prior.push_back(std::log(problem.prior[k]));
+  }
+  std::vector<std::pair<Logits, Index>> images;
+  for (Index view = 0; view < std::ssize(scores); ++view) {
+    for (Index row = 0; row < scores[view].rows; ++row) {
+      const Index label = place[problem.views[view].labels[row]];
+      if (label != kNone) images.emplace_back(scores[view][row], label);
+    }
+  }
+  const Index count = std::min(kMostJudged, std::ssize(images));
+  Matrix judged = {0, std::ssize(block)};
+  std::vector<Index> labels;
+  for (Index i = 0; i < count; ++i) {
+    const auto& [row, label] = images[i * images.size() / count];
+    judged.append(row);
+    labels.push_back(label);
+  }
+  return problem.loss(judged, labels, log_prior);
+}
+
 }  // namespace
 
 RidgeFit fit_ridge(Backend& backend, const RidgeProblem& problem) {
@@ -301,16 +323,21 @@ RidgeFit fit_ridge(Backend& backend, const RidgeProblem& problem) {
   // block chooses the step to stop at, and the others follow it.
   const std::vector<Block> blocks = class_blocks(classes);
   std::vector<ValidationError> errors;
+  std::vector<double> losses;
   Index best_step = 0;
   Progress progress("Training the heads (it stops early)", kMostSteps * std::ssize(blocks));
   for (const Block& block : blocks) {
     const bool first = &block == &blocks.front();
     ConjugateGradients solver(backend, problem, block);
-    for (Index step = 0; step < kMostSteps && step <= best_step + kPatience; ++step) {
+    for (Index step = 0; step < kMostSteps && step <= best_step + problem.patience; ++step) {
       solver.step();
       if (first) errors.emplace_back();
       errors[step].add(problem, block, solver.out_of_fold());
-      if (first && errors[step].improves_on(errors[best_step])) best_step = step;
+      if (first) {
+        losses.push_back(problem.loss != nullptr ? loss_of(problem, block, solver.out_of_fold())
+                                                 : errors[step].mean().loss);
+        if (losses[step] <= (1 - kLeastGain) * losses[best_step]) best_step = step;
+      }
       if (step == best_step) solver.store(fit);
       progress.advance();
     }

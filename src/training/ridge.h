@@ -36,6 +36,12 @@ struct RidgeProblem {
   double penalty = 0;    // on the squared weights, against the summed squared error
   double own_share = 0;  // how much a view's own weights count beside the shared ones
 
+  // Judges the out-of-fold scores [rows, classes] after each step. If it is null, their squared
+  // error does. The solver stops after `patience` steps without a gain.
+  double (*loss)(const Matrix& scores, const std::vector<Index>& labels,
+                 std::span<const double> log_prior) = nullptr;
+  Index patience = 3;
+
   double target(Index label, Index k) const { return (k == label) - prior[k]; }
 };
 

@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "devices/devices.h"
 #include "method/split.h"
+#include "recipes/adaptive/calibration.h"
 #include "recipes/uncertainty.h"
 #include "training/ridge.h"
 
@@ -136,4 +137,30 @@ TEST_CASE("a view that no training sample has says nothing") {
                                          data.rows(), {}, data.split.train_and_validation());
   const Matrix logits = head_logits(*backend, fit.heads[1], data.rows());
   CHECK(softmax(logits[1])[0] == Approx(1.0 / 3).epsilon(0.01));
+}
+
+TEST_CASE("heads that read only the first features are those of a row that has no others") {
+  const auto backend = open_backend("cpu", Precision::kStrict);
+  const Clusters data(3, 10, 1, 1);
+  const Subset all = all_samples(data.set);
+  FeatureRows short_rows;
+  for (const std::vector<float>& row : data.values)
+    short_rows.emplace_back(std::span(row).first(8));
+  const Matrix expected =
+      head_logits(*backend, train_view_heads(*backend, data.set, all, short_rows, {}, all).heads[1],
+                  short_rows);
+  const Matrix logits = head_logits(
+      *backend, train_view_heads(*backend, data.set, all, data.rows(), {}, all, 8).heads[1],
+      data.rows());
+  for (Index i = 0; i < std::ssize(logits.values); ++i)
+    CHECK(std::abs(logits.values[i] - expected.values[i]) < 1e-2);
+}
+
+TEST_CASE("the calibrated cross-entropy is that of the best scale, whatever the scores' size") {
+  // Three rows of four are right. Each target gives up 1/6, so the best probability is 2/3.
+  const std::vector<double> even = {std::log(0.5), std::log(0.5)};
+  const double entropy = -(2 * std::log(2.0 / 3) + std::log(1.0 / 3)) / 3;
+  for (const double s : {0.01, 30.0})
+    CHECK(calibrated_cross_entropy({4, 2, {s, 0, s, 0, s, 0, s, 0}}, {0, 0, 0, 1}, even) ==
+          Approx(entropy));
 }

@@ -62,7 +62,8 @@ def depth_parts(model: Any, x: Tensor) -> list[Tensor]:
         blocks = model.get_intermediate_layers(
             x, [1, 2, 3, 4], return_prefix_tokens=True, norm=True
         )
-        return [part for rest, first in blocks[::-1] for part in (first[:, 0], rest.mean(1))]
+        pooled = [(first[:, 0], rest.mean(1), rest.amax(1)) for rest, first in blocks[::-1]]
+        return [part for block in pooled for part in block]
     means: list[Tensor] = []
     is_resnet = hasattr(model, "layer1")
     for name, module in model.named_modules():

@@ -7,18 +7,21 @@
 namespace mvtta {
 namespace {
 
-// The slope of the cross-entropy with respect to the scale. As in Platt scaling, the label gets a
-// little less than all the probability, so that the scale stays finite where no row is wrong.
+// The probability that a row should give a class. As in Platt scaling, the label gets a little less
+// than all of it, so that the scale stays finite where no row is wrong.
+double target(const Matrix& scores, bool is_label) {
+  const double doubt = 1.0 / (scores.rows + 2);
+  return is_label ? 1 - doubt : doubt / (scores.columns - 1);
+}
+
+// The slope of the cross-entropy with respect to the scale.
 double slope(const Matrix& scores, const std::vector<Index>& labels,
              std::span<const double> log_prior, double scale) {
-  const double doubt = 1.0 / (scores.rows + 2);
   double sum = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const Probabilities p = softmax(scaled_logits(scores[i], scale, log_prior));
-    for (Index k = 0; k < scores.columns; ++k) {
-      const double target = k == labels[i] ? 1 - doubt : doubt / (scores.columns - 1);
-      sum += (p[k] - target) * scores[i][k];
-    }
+    for (Index k = 0; k < scores.columns; ++k)
+      sum += (p[k] - target(scores, k == labels[i])) * scores[i][k];
   }
   return sum;
 }
@@ -49,6 +52,18 @@ double fit_scale(const Matrix& scores, const std::vector<Index>& labels,
     (slope(scores, labels, log_prior, middle) >= 0 ? high : low) = middle;
   }
   return low;
+}
+
+double calibrated_cross_entropy(const Matrix& scores, const std::vector<Index>& labels,
+                                std::span<const double> log_prior) {
+  const double scale = fit_scale(scores, labels, log_prior);
+  double mean = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    const std::vector<double> log_p = log_softmax(scaled_logits(scores[i], scale, log_prior));
+    for (Index k = 0; k < scores.columns; ++k)
+      mean -= target(scores, k == labels[i]) * log_p[k] / scores.rows;
+  }
+  return mean;
 }
 
 }  // namespace mvtta

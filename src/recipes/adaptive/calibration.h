@@ -16,4 +16,8 @@ std::vector<double> scaled_logits(std::span<const double> scores, double scale,
 double fit_scale(const Matrix& scores, const std::vector<Index>& labels,
                  std::span<const double> log_prior);
 
+// The mean cross-entropy at that scale. It is the same for any multiple of the scores.
+double calibrated_cross_entropy(const Matrix& scores, const std::vector<Index>& labels,
+                                std::span<const double> log_prior);
+
 }  // namespace mvtta

@@ -23,6 +23,14 @@ Subset calibration_samples(const Experiment& experiment) {
   return experiment.model.settings.finetunes() ? split.validation : split.train_and_validation();
 }
 
+// How many of each row's first features the heads read, or 0 for all.
+Index columns_to_read(const Experiment& experiment) {
+  if (experiment.model.settings.uses("depths") || experiment.checkpoint() == nullptr) return 0;
+  Weights plain = experiment.checkpoint()->weights();
+  plain.several_depths = false;
+  return feature_count(plain);
+}
+
 // Out-of-fold logits do the validation samples' job, so those samples train the heads too.
 ViewHeads fit_heads(Experiment& experiment) {
   const Subset samples = experiment.split.train_and_validation();
@@ -31,7 +39,8 @@ ViewHeads fit_heads(Experiment& experiment) {
   FeatureRows features(experiment.data.images.size());
   for (Index i = 0; i < std::ssize(images); ++i) features[images[i]] = found[i];
   return train_view_heads(experiment.backend(), experiment.data, samples, features,
-                          experiment.model.settings, calibration_samples(experiment));
+                          experiment.model.settings, calibration_samples(experiment),
+                          columns_to_read(experiment));
 }
 
 void train(Experiment& experiment) {
@@ -91,6 +100,8 @@ Evaluation score(const Outputs& given, const Split& split, const Settings& setti
 void warn_of_idle_options(const Settings& given) {
   warn_of_no_effect(given.epochs > 0 && !given.finetunes(), "--epochs",
                     "on the adaptive recipe without --finetune");
+  warn_of_no_effect(given.given_features && !given.uses("depths"), "--without depths",
+                    "on --features");
   warn_of_no_effect(!given.metric.empty(), "--metric", "on the adaptive recipe's answers");
   if (position_of("mcd", given.metrics) >= 0) {
     warn("--metrics: the adaptive recipe's heads have no dropout, so mcd is just entropy");
@@ -108,6 +119,8 @@ extern const Recipe kAdaptiveRecipe = {
     .check_settings = [](const Settings& settings,
                          const Names& views) { view_costs(settings, views); },
     .warn_of_idle_options = warn_of_idle_options,
+    .backbone = parse_backbone("dinov2_s"),
+    .several_depths = true,
     .metrics_off_by_default = {"odin", "mcd"},  // one is slow, and the other would equal entropy
     .read_policy = read_adaptive_policy,
     .policy_title = "Adaptive",
@@ -117,7 +130,9 @@ extern const Recipe kAdaptiveRecipe = {
         "table above, the rows that are named after a metric are for comparison: they use the same "
         "logits and fusion, but choose views as the paper does.",
     .training_words = {"solver step", "Out-of-fold loss", "squared error", "Out-of-fold accuracy",
-                       "The loss and the accuracy are out of fold, on the images of every view."},
+                       "The loss and the accuracy are out of fold, on the images of every view. "
+                       "The step that is kept is chosen by the cross-entropy after calibration, "
+                       "which may still fall where this loss rises."},
 };
 
 }  // namespace mvtta

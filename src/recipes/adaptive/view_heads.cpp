@@ -7,14 +7,13 @@
 #include "core/error.h"
 #include "method/split.h"
 #include "recipes/adaptive/calibration.h"
+#include "recipes/adaptive/constants.h"
 #include "training/ridge.h"
 
 namespace mvtta {
 namespace {
 
 constexpr Index kFolds = 5;
-constexpr double kPenalty = 0.5;  // for rows whose mean squared length is 1
-constexpr double kOwnShare = 0.5;
 
 std::vector<Subset> inner_folds(const SampleSet& set, const Subset& samples, std::uint64_t seed) {
   const Index folds = std::min(kFolds, count_groups(set, samples));
@@ -50,14 +49,13 @@ std::vector<float> mean_row(const FeatureRows& rows, std::span<const float> borr
 
 // Divides each feature by its deviation plus the mean deviation, so that a nearly dead feature is
 // not blown up, and then gives the rows a mean squared length of 1.
-std::vector<float> feature_scales(const std::vector<RidgeView>& views) {
-  std::vector<double> deviation(views.front().mean.size());
+std::vector<float> feature_scales(const std::vector<RidgeView>& views, Index columns) {
+  std::vector<double> deviation(columns);
   double count = 0;
   for (const RidgeView& view : views) {
     for (const FeatureRow& stored : view.rows) {
       const std::vector<float> row = stored.values();
-      for (Index d = 0; d < std::ssize(row); ++d)
-        deviation[d] += std::pow(row[d] - view.mean[d], 2);
+      for (Index d = 0; d < columns; ++d) deviation[d] += std::pow(row[d] - view.mean[d], 2);
     }
     count += view.rows.size();
   }
@@ -75,12 +73,13 @@ std::vector<float> feature_scales(const std::vector<RidgeView>& views) {
   return scale;
 }
 
-void standardise(RidgeProblem& problem) {
+void standardise(RidgeProblem& problem, Index columns) {
   FeatureRows all;
   for (const RidgeView& view : problem.views) append(all, view.rows);
   const std::vector<float> overall = mean_row({all.begin() + 1, all.end()}, all.front().values());
   for (RidgeView& view : problem.views) view.mean = mean_row(view.rows, overall);
-  problem.scale = feature_scales(problem.views);
+  problem.scale = feature_scales(problem.views, columns > 0 ? columns : std::ssize(overall));
+  problem.scale.resize(overall.size());  // with zeros
 }
 
 // The scale of a view's scores, fitted on the images that are `marked`.
@@ -120,16 +119,19 @@ Head linear_head(std::vector<float> weights, const std::vector<float>& mean,
 
 ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset& samples,
                            const FeatureRows& features, const Settings& settings,
-                           const Subset& calibration_samples) {
+                           const Subset& calibration_samples, Index columns) {
   const std::vector<Subset> folds = inner_folds(set, samples, settings.seed);
   const std::vector<double> prior = log_prior(set, samples);
+  const Constants constants = constants_of(settings);
   RidgeProblem problem = {.prior = softmax(prior),
                           .folds = std::ssize(folds),
-                          .penalty = kPenalty,
-                          .own_share = settings.uses("view-heads") ? kOwnShare : 0};
+                          .penalty = constants.penalty,
+                          .own_share = settings.uses("view-heads") ? constants.own_share : 0,
+                          .patience = constants.patience};
+  if (constants.stops_by_cross_entropy) problem.loss = calibrated_cross_entropy;
   for (Index view = 0; view < set.view_count(); ++view)
     problem.views.push_back(images_of_view(set, folds, features, view));
-  standardise(problem);
+  standardise(problem, columns);
   RidgeFit fit = fit_ridge(backend, problem);
 
   std::vector<bool> marked(features.size());

@@ -14,9 +14,10 @@ struct ViewHeads {
 };
 
 // `features` has a row for each image of the set. Only those of `samples` are read.
-// `calibration_samples` are those among them that calibrate the heads.
+// `calibration_samples` are those among them that calibrate the heads. Unless `columns` is 0, the
+// heads give no weight to any feature after the first so many.
 ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset& samples,
                            const FeatureRows& features, const Settings& settings,
-                           const Subset& calibration_samples);
+                           const Subset& calibration_samples, Index columns = 0);
 
 }  // namespace mvtta
