@@ -20,14 +20,22 @@ std::vector<float> every_half() {
 
 }  // namespace
 
+FeatureRow FeatureRow::divided_by(float divisor) const {
+  FeatureRow row = *this;
+  row.divisor_ *= divisor;
+  return row;
+}
+
 void FeatureRow::copy_to(std::span<float> floats) const {
-  if (!half_) {
+  if (half_) {
+    static const std::vector<float> widened = every_half();
+    const auto* halves = static_cast<const std::uint16_t*>(data_);
+    for (Index i = 0; i < size_; ++i) floats[i] = widened[halves[i]];
+  } else {
     std::copy_n(static_cast<const float*>(data_), size_, floats.begin());
-    return;
   }
-  static const std::vector<float> widened = every_half();
-  const auto* halves = static_cast<const std::uint16_t*>(data_);
-  for (Index i = 0; i < size_; ++i) floats[i] = widened[halves[i]];
+  if (divisor_ == 1) return;
+  for (float& value : floats.first(size_)) value /= divisor_;
 }
 
 std::vector<float> FeatureRow::values() const {

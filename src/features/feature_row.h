@@ -21,6 +21,9 @@ class FeatureRow {
 
   Index size() const { return size_; }
 
+  // The same row with each value divided, which is also done only as it is used.
+  FeatureRow divided_by(float divisor) const;
+
   // The values as float32: in the first size() places of `floats`, or in a new vector.
   void copy_to(std::span<float> floats) const;
   std::vector<float> values() const;
@@ -28,6 +31,7 @@ class FeatureRow {
  private:
   const void* data_ = nullptr;
   std::int32_t size_ = 0;
+  float divisor_ = 1;
   bool half_ = false;
 };
 

@@ -1,7 +1,6 @@
 #include "training/head_training.h"
 
 #include <cmath>
-#include <deque>
 
 #include "core/progress.h"
 #include "core/random.h"
@@ -65,15 +64,8 @@ double root_mean_square(const FeatureRows& rows) {
   return std::sqrt(sum / rows.size() / rows.front().size());
 }
 
-std::vector<float> divided(std::vector<float> values, double divisor) {
-  for (float& value : values) value /= divisor;
-  return values;
-}
-
-// The result points into `storage`.
-LabelledRows divided(LabelledRows examples, double divisor,
-                     std::deque<std::vector<float>>& storage) {
-  for (FeatureRow& row : examples.rows) row = storage.emplace_back(divided(row.values(), divisor));
+LabelledRows divided(LabelledRows examples, float divisor) {
+  for (FeatureRow& row : examples.rows) row = row.divided_by(divisor);
   return examples;
 }
 
@@ -88,11 +80,10 @@ TrainedHead train_paper_head(Backend& backend, const LabelledRows& training,
   const double size = root_mean_square(training.rows);
   if (size == 0 || (size >= kSmallestSize && size <= kLargestSize))
     return train(backend, training, validation, classes, epochs, seed);
-  std::deque<std::vector<float>> storage;
-  TrainedHead result = train(backend, divided(training, size, storage),
-                             divided(validation, size, storage), classes, epochs, seed);
+  TrainedHead result =
+      train(backend, divided(training, size), divided(validation, size), classes, epochs, seed);
   Tensor& first = result.head.tensors.at("head.0.weight");
-  first = {first.shape(), divided({first.values().begin(), first.values().end()}, size)};
+  first = {first.shape(), FeatureRow(first.values()).divided_by(size).values()};
   return result;
 }
 
