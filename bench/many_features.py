@@ -64,7 +64,9 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|")
     for rows, kind in itertools.product(given.rows, given.kinds):
         # In a process of its own, since a child's peak starts at its parent's.
-        writer = multiprocessing.Process(target=write_data, args=(given.folder, rows, given.views, kind))
+        writer = multiprocessing.Process(
+            target=write_data, args=(given.folder, rows, given.views, kind)
+        )
         writer.start()
         writer.join()
         size = features.stat().st_size

@@ -9,10 +9,8 @@ namespace mvtta {
 namespace {
 
 // Saved models hold sketches, so these two and the signs must stay as they are.
-constexpr double kUnit = 1000;  // what a length of 1 becomes
+constexpr double kUnit = 10000;  // what a length of 1 becomes
 constexpr std::uint64_t kSeed = 1;
-
-constexpr double kNear = 0.02;
 
 }  // namespace
 
@@ -26,14 +24,14 @@ Sketch sketch_of(std::span<const float> row) {
     squared_length += value * value;
   }
   for (std::size_t k = 0; k < sums.size() && squared_length > 0; ++k)
-    sketch[k] = std::lround(kUnit * std::clamp(sums[k] / std::sqrt(squared_length), -30.0, 30.0));
+    sketch[k] = std::lround(kUnit * std::clamp(sums[k] / std::sqrt(squared_length), -3.0, 3.0));
   return sketch;
 }
 
-bool nearly_equal(const Sketch& a, const Sketch& b) {
+double distance_between(const Sketch& a, const Sketch& b) {
   double squared_distance = 0;
   for (std::size_t k = 0; k < a.size(); ++k) squared_distance += std::pow(a[k] - b[k], 2);
-  return std::sqrt(squared_distance) < kNear * kUnit;
+  return std::sqrt(squared_distance) / kUnit;
 }
 
 }  // namespace mvtta

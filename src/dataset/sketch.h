@@ -15,7 +15,7 @@ using Sketch = std::array<std::int16_t, 8>;
 // apart as their rows (Charikar, Chen and Farach-Colton 2002).
 Sketch sketch_of(std::span<const float> row);
 
-// Whether the rows seem to differ by less than 2% of their length.
-bool nearly_equal(const Sketch& a, const Sketch& b);
+// About how far apart the rows are, as a share of their length.
+double distance_between(const Sketch& a, const Sketch& b);
 
 }  // namespace mvtta

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iomanip>
+#include <utility>
 
 #include "core/error.h"
 #include "dataset/splits.h"
@@ -36,18 +37,37 @@ std::string group_hash(const Dataset& dataset, Index sample) {
 
 bool knows_names_only(const SplitRecord& record) { return !record[0].samples.empty(); }
 
+// How far rounding may have moved a sketch: 2%, but far less than two groups of one class usually
+// lie apart, so that another sample is not taken for a copy.
+double rounding_tolerance(const Dataset& dataset) {
+  constexpr double kMost = 0.02;
+  constexpr double kShareOfUsual = 0.2;
+  std::vector<Index> last_of_class(dataset.class_count(), kNone);
+  std::vector<double> distances;
+  for (Index i = 0; i < std::ssize(dataset.sketches); ++i) {
+    const Index last = std::exchange(last_of_class[dataset.samples[i].label], i);
+    if (last != kNone && dataset.samples[last].group != dataset.samples[i].group)
+      distances.push_back(distance_between(dataset.sketches[last], dataset.sketches[i]));
+  }
+  if (distances.empty()) return kMost;
+  std::ranges::sort(distances);
+  return std::min(kMost, kShareOfUsual * distances[distances.size() / 2]);
+}
+
 // A name alone proves nothing, since other data may use it again. Nor does a sketch alone, since
 // among many samples some are alike by chance.
-bool is_rounded_copy(const Dataset& dataset, Index sample, const PartRecord& part) {
+bool is_rounded_copy(const Dataset& dataset, Index sample, const PartRecord& part,
+                     double tolerance) {
   if (dataset.sketches.empty()) return false;
   const auto found = part.sketches.find(hash_of_name(dataset.samples[sample].name));
-  return found != part.sketches.end() && nearly_equal(found->second, dataset.sketches[sample]);
+  return found != part.sketches.end() &&
+         distance_between(found->second, dataset.sketches[sample]) <= tolerance;
 }
 
 // How a sample stands to the samples of one part of the record.
 enum class Match { kNone, kRelated, kSame };
 
-Match match(const Dataset& dataset, Index i, const PartRecord& part) {
+Match match(const Dataset& dataset, Index i, const PartRecord& part, double tolerance) {
   const Sample& sample = dataset.samples[i];
   const bool by_name = !part.samples.empty();
   if (by_name && part.samples.contains(hash_of_name(sample.name))) return Match::kSame;
@@ -55,10 +75,25 @@ Match match(const Dataset& dataset, Index i, const PartRecord& part) {
   const auto known = [&](const std::string& image) { return part.images.contains(image); };
   if (std::ranges::all_of(images, known)) return Match::kSame;
   if (std::ranges::any_of(images, known)) return Match::kRelated;
-  if (is_rounded_copy(dataset, i, part)) return Match::kSame;
+  if (is_rounded_copy(dataset, i, part, tolerance)) return Match::kSame;
   const bool same_group =
       (dataset.named_groups || by_name) && part.groups.contains(group_hash(dataset, i));
   return same_group ? Match::kRelated : Match::kNone;
+}
+
+// The samples that are new to the model, but are named as one that it was fitted on.
+Names namesakes(const Dataset& dataset, const SplitRecord& record) {
+  const double tolerance = rounding_tolerance(dataset);
+  Names names;
+  for (Index i = 0; i < std::ssize(dataset.sketches); ++i) {
+    const std::string name = hash_of_name(dataset.samples[i].name);
+    if (!record[0].sketches.contains(name) && !record[1].sketches.contains(name)) continue;
+    const auto lacks = [&](const PartRecord& part) {
+      return match(dataset, i, part, tolerance) == Match::kNone;
+    };
+    if (std::ranges::all_of(record, lacks)) names.push_back(dataset.samples[i].name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -74,18 +109,21 @@ void record_split(const Dataset& dataset, const Split& split, SplitRecord& recor
         record[part].images.insert(hash);
       if (dataset.named_groups) record[part].groups.insert(group_hash(dataset, i));
       if (!dataset.sketches.empty())
-        record[part].sketches[hash_of_name(dataset.samples[i].name)] = dataset.sketches[i];
+        record[part].sketches.try_emplace(hash_of_name(dataset.samples[i].name),
+                                          dataset.sketches[i]);
     }
   }
 }
 
 Split recall_split(const Dataset& dataset, const SplitRecord& record) {
+  const double tolerance = rounding_tolerance(dataset);
   std::vector<Placement> placements;
   for (const Index i : all_samples(dataset)) {
     const Index given = part_of(dataset.samples[i].split);
     Index part = 0;
-    Match found = match(dataset, i, record[part]);
-    while (found == Match::kNone && part < kTestPart) found = match(dataset, i, record[++part]);
+    Match found = match(dataset, i, record[part], tolerance);
+    while (found == Match::kNone && part < kTestPart)
+      found = match(dataset, i, record[++part], tolerance);
     if (found == Match::kNone) part = given;
 
     // The user's word that a sample is for testing keeps it from choosing anything.
@@ -98,10 +136,11 @@ Split recall_split(const Dataset& dataset, const SplitRecord& record) {
 
 Names remove_unseen_fitting_samples(const Dataset& dataset, const SplitRecord& record,
                                     Split& split) {
+  const double tolerance = rounding_tolerance(dataset);
   Names unseen;
   for (Index part = 0; part < kTestPart; ++part) {
     std::erase_if(split.*kParts[part], [&](Index i) {
-      if (match(dataset, i, record[part]) == Match::kSame) return false;
+      if (match(dataset, i, record[part], tolerance) == Match::kSame) return false;
       unseen.push_back(dataset.samples[i].name);
       return true;
     });
@@ -115,13 +154,22 @@ std::string recall_note(const Dataset& dataset, const SplitRecord& record) {
            "new sample of the same name is not tested, and a renamed one is. Train it again to "
            "have it go by the images";
   }
-  if (!record[0].groups.empty() && !dataset.named_groups) {
-    return "the model's training data named its groups and this data does not, so a new sample of "
-           "a training group cannot be recognised and is tested. The intervals also take each "
-           "sample "
-           "as independent, and are too narrow if several are of one group";
+  Names doubts;
+  if (const Names names = namesakes(dataset, record); !names.empty()) {
+    doubts.push_back(concat(names.size(),
+                            " sample(s) are named as one that the model was fitted on, but have "
+                            "other features, and so count as new: ",
+                            first_few(names),
+                            ". If they are the same samples, the figures are wrong: give the "
+                            "features that the model was trained on, or train it again"));
   }
-  return "";
+  if (!record[0].groups.empty() && !dataset.named_groups) {
+    doubts.emplace_back(
+        "the model's training data named its groups and this data does not, so a new sample of a "
+        "training group cannot be recognised and is tested. The intervals also take each sample as "
+        "independent, and are too narrow if several are of one group");
+  }
+  return joined(doubts, ". Also, ");
 }
 
 }  // namespace mvtta

@@ -122,7 +122,7 @@ void FeatureTable::check_and_identify(std::span<ImageFile> images) const {
   if (count == 0) return;
   const Index row = std::ranges::find(faulty, 1) - faulty.begin();
   fail(path_.string(), ": row ", row, " has ", describe_fault((*this)[row].values()),
-       ", counting from 0. Its image is ", images[row].name(),
+       ", counting from 0, for the image ", images[row].name(),
        ". Rows that are not finite: ", count,
        ". A view that is missing needs no row, here or in the manifest");
 }

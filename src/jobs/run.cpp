@@ -72,8 +72,7 @@ Names notes_on_model(const Settings& settings, const Dataset& data, const Split&
              data.samples[split.validation.front()].split == GivenSplit::kTrain) {
     notes.emplace_back(
         "no sample has the split \"val\", so when to take a view is chosen on training samples. "
-        "The "
-        "checkpoint is too sure of those, so it may take too few");
+        "The checkpoint is too sure of those, so it may take too few");
   }
   return notes;
 }
