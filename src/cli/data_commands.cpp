@@ -1,6 +1,7 @@
 // The commands that check a data set, and fill or clear the cache of its features.
 #include "cli/command.h"
 #include "core/format.h"
+#include "core/progress.h"
 #include "core/threads.h"
 #include "features/launcher.h"
 #include "features/measurements.h"
@@ -15,17 +16,28 @@ namespace {
 Names cache_actions;
 bool clear_cache = false;
 
+// A manifest's first row gives its default view, so --default-view may have to move rows.
+void save_manifest(const Dataset& dataset) {
+  if (!manifest_keeps_rows(dataset)) {
+    const std::string why =
+        "--default-view moves rows of the manifest, so features in their old order would not fit "
+        "it";
+    if (!given.reading.features.empty()) throw UsageError(why + ": write it without that option");
+    warn(why);
+  }
+  write_manifest(given.out, dataset);
+}
+
 int data() {
   set_thread_count(given.threads);
   Dataset dataset;
   if (given.reading.features.empty()) {
     dataset = load_images(given, /*decode=*/true);
     identify_pictures(dataset.images);
-    if (!given.out.empty()) write_manifest(given.out, dataset);
   } else {
     dataset = load_features(given).first;
-    if (!given.out.empty()) write_manifest_in_order(given.out, dataset);
   }
+  if (!given.out.empty()) save_manifest(dataset);
   return print(json ? dataset_json(dataset) : dataset_text(dataset));
 }
 

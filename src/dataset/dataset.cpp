@@ -6,6 +6,7 @@
 
 #include "dataset/layouts.h"
 #include "dataset/name_table.h"
+#include "dataset/row_order.h"
 #include "dataset/views.h"
 #include "formats/files.h"
 
@@ -69,24 +70,6 @@ Names unlisted_images(const fs::path& folder, const Dataset& dataset) {
   return found;
 }
 
-using Places = std::vector<std::pair<Index, Index>>;  // the (sample, view) of each row to write
-
-// A manifest's views come in the order in which its rows
-// first name them. So the first rows are one for each view, in their order, and the rest follow.
-Places manifest_order(const Dataset& dataset) {
-  Places first(dataset.views.size(), {-1, -1});
-  Places rest;
-  for (Index sample = 0; sample < std::ssize(dataset.samples); ++sample) {
-    for (Index view = 0; view < std::ssize(dataset.views); ++view) {
-      if (dataset.image(sample, view) == nullptr) continue;
-      (first[view].first < 0 ? first[view] : rest.emplace_back()) = {sample, view};
-    }
-  }
-  std::erase(first, std::pair<Index, Index>(-1, -1));
-  rest.insert(rest.begin(), first.begin(), first.end());
-  return rest;
-}
-
 void write_rows(const fs::path& path, const Dataset& dataset, const Places& places) {
   const fs::path base = fs::weakly_canonical(fs::absolute(path).parent_path());
   std::unordered_map<std::string, fs::path> folders;  // each as seen from the new file
@@ -135,23 +118,12 @@ Dataset read_dataset(const fs::path& path, const DatasetSettings& settings) {
 }
 
 void write_manifest(const fs::path& path, const Dataset& dataset) {
-  write_rows(path, dataset, manifest_order(dataset));
+  write_rows(path, dataset, with_views_in_order(row_by_row(dataset)));
 }
 
-void write_manifest_in_order(const fs::path& path, const Dataset& dataset) {
-  Places places(dataset.images.size());
-  for (Index sample = 0; sample < std::ssize(dataset.samples); ++sample) {
-    for (Index view = 0; view < dataset.view_count(); ++view) {
-      const Index row = dataset.samples[sample].images[view];
-      if (row != kNone) places[row] = {sample, view};
-    }
-  }
-  if (places.front().second != kDefaultView) {
-    throw UsageError(
-        "a manifest's first row gives its default view, but the rows must stay in the "
-        "order of --features: write it without --default-view");
-  }
-  write_rows(path, dataset, places);
+bool manifest_keeps_rows(const Dataset& dataset) {
+  const Places rows = row_by_row(dataset);
+  return with_views_in_order(rows) == rows;
 }
 
 std::vector<std::vector<Index>> duplicate_rows(const Dataset& dataset) {

@@ -32,15 +32,16 @@ struct DatasetSettings {
 // check_image_files(dataset.images) comes next.
 Dataset read_dataset(const std::filesystem::path& path, const DatasetSettings& settings = {});
 
-// The same for a folder, whatever manifest it holds. The rows come sample by sample, each in the
-// order of the views.
+// The same for a folder, whatever manifest it holds. The rows come sample by sample, in the
+// order that write_manifest keeps.
 Dataset read_folder(const std::filesystem::path& folder, const DatasetSettings& settings);
 
 // Writes paths relative to the new file. It replaces no file but one that is the same.
 void write_manifest(const std::filesystem::path& path, const Dataset& dataset);
 
-// The same with the rows in the order that they have, so that a file of features still fits them.
-void write_manifest_in_order(const std::filesystem::path& path, const Dataset& dataset);
+// Whether that file has the rows in the order that they have here, so that features still fit them.
+// Only a manifest that was read with another default view does not.
+bool manifest_keeps_rows(const Dataset& dataset);
 
 // The sets of rows that hold the same picture. The images must have been checked.
 std::vector<std::vector<Index>> duplicate_rows(const Dataset& dataset);

@@ -5,6 +5,7 @@
 
 #include "dataset/dataset.h"
 #include "dataset/layouts.h"
+#include "dataset/row_order.h"
 #include "dataset/views.h"
 #include "formats/files.h"
 #include "formats/text.h"
@@ -167,16 +168,14 @@ void forget_one_sided_split(Dataset& dataset) {
   for (Sample& sample : dataset.samples) sample.split = GivenSplit::kNone;
 }
 
-// Lists the images sample by sample, and drops those of the samples that were left out.
+// Lists the images as a manifest would, and drops those of the samples that were left out.
 void renumber_rows(Dataset& dataset) {
   std::vector<ImageFile> images;
   images.reserve(dataset.images.size());
-  for (Sample& sample : dataset.samples) {
-    for (Index& row : sample.images) {
-      if (row == kNone) continue;
-      images.push_back(std::move(dataset.images[row]));
-      row = std::ssize(images) - 1;
-    }
+  for (const auto& [sample, view] : with_views_in_order(sample_by_sample(dataset))) {
+    Index& row = dataset.samples[sample].images[view];
+    images.push_back(std::move(dataset.images[row]));
+    row = std::ssize(images) - 1;
   }
   dataset.images = std::move(images);
 }

@@ -62,6 +62,23 @@ void require_same_kind_of_data(const JobOptions& options, const Model& model) {
   }
 }
 
+// A folder's rows have each sample's default view first. So with another default view, nothing
+// tells whether the features were written in the old order or in the new.
+void check_order_of_folder(const JobOptions& options, Dataset& data) {
+  DatasetSettings plain = options.reading;
+  plain.default_view.clear();
+  if (read_folder(options.data, plain).views != data.views) {
+    throw UsageError(concat(
+        "the folder has no manifest, and the default view `", data.views[0],
+        "` changes the order of its rows, so the features may not fit them. Write a manifest with "
+        "`mvtta data FOLDER --out FILE` and the options that `embed` had, and give that"));
+  }
+  data.add_note(
+      concat("the folder has no manifest, so the features' rows are taken as `embed --out` writes "
+             "them: sample by sample, with the views in the order ",
+             first_few(data.views, 10)));
+}
+
 void prepare_for_split(Dataset& data, const Model* model) {
   model != nullptr ? renumber(data, model->classes, model->views) : require_classes_and_views(data);
   merge_groups_that_share_images(data);
@@ -117,6 +134,7 @@ Dataset load_images(const JobOptions& options, bool decode) {
 std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const Model* model) {
   warn_of_options_for_images(options);
   Dataset data = read_dataset(options.data, options.reading);
+  if (data.images.front().row == 0) check_order_of_folder(options, data);
   FeatureTable table(options.reading.features, std::ssize(data.images),
                      model != nullptr ? model->heads.front().inputs() : 0);
   table.check_and_identify(data.images);
@@ -124,11 +142,6 @@ std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const 
   parallel_for(std::ssize(data.samples), [&](Index i) {
     data.sketches[i] = sketch_of(table[data.samples[i].images[kDefaultView]].values());
   });
-  if (data.images.front().row == 0) {
-    data.add_note(concat("the folder has no manifest, so the features' rows are taken as `embed ",
-                         "--out` writes them: sample by sample, with the views in the order ",
-                         first_few(data.views, 10)));
-  }
   return {std::move(data), std::move(table)};
 }
 

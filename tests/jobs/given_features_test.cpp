@@ -207,9 +207,24 @@ TEST_CASE_FIXTURE(FeatureJob, "a model knows its samples after rounding, but not
     for (double& value : row) value *= random.uniform(0.99, 1.01);
   }
   save(npy(rows));
-  const SplitSizes rounded = job::evaluate(options).overall.samples;
-  CHECK((rounded.train == 36 && rounded.validation == 12 && rounded.test == 12));
+  const Results rounded = job::evaluate(options);
+  const SplitSizes sizes = rounded.overall.samples;
+  CHECK((sizes.train == 36 && sizes.validation == 12 && sizes.test == 12));
+  CHECK(rounded.notes().size() == 1);  // on ODIN
   save(npy(draw(2)));
+  const Results others = job::evaluate(options);
+  CHECK(others.overall.samples.test == 60);
+  CHECK(others.notes().at(1).starts_with("48 sample(s) are named as one that the model was"));
+
+  // Here all rows lie within 2% of one another.
+  const auto save_shifted = [&](Rows some) {
+    for (std::vector<double>& row : some) row[0] += 500;
+    save(npy(some));
+  };
+  save_shifted(draw(1));
+  options.model.clear();
+  run_and_keep();
+  save_shifted(draw(2));
   CHECK(job::evaluate(options).overall.samples.test == 60);
 }
 
@@ -234,8 +249,27 @@ TEST_CASE_FIXTURE(FeatureJob, "no output replaces the features") {
 TEST_CASE_FIXTURE(FeatureJob, "a manifest that is written for features keeps their order") {
   options.data = folder.write("m.csv", "sample,label,view\n9,a,x\n1,b,x\n1,b,y\n9,a,y\n");
   const fs::path copy = folder.path() / "copy.csv";
-  write_manifest_in_order(copy, read_dataset(options.data, options.reading));
+  write_manifest(copy, read_dataset(options.data, options.reading));
   CHECK(read_file(copy) == "sample,label,view,path\n9,a,x,\n1,b,x,\n1,b,y,\n9,a,y,\n");
+  CHECK(manifest_keeps_rows(read_dataset(copy, options.reading)));
+  options.reading.default_view = "y";
+  CHECK(!manifest_keeps_rows(read_dataset(copy, options.reading)));
+}
+
+TEST_CASE_FIXTURE(FeatureJob, "a folder has the rows of the manifest that is written for it") {
+  // The first sample lacks the middle view, so the rows cannot simply go sample by sample.
+  for (const std::string file : {"a/1/x", "a/1/z", "b/2/x", "b/2/y", "b/2/z"})
+    folder.write("tree/" + file + ".png", "");
+  options.data = folder.path() / "tree";
+  const Dataset tree = read_dataset(options.data);
+  write_manifest(folder.path() / "copy.csv", tree);
+  const Dataset copy = read_dataset(folder.path() / "copy.csv");
+  CHECK(copy.views == tree.views);
+  for (Index row = 0; row < 5; ++row)
+    CHECK(fs::equivalent(copy.images.at(row).path, tree.images.at(row).path));
+
+  options.reading.default_view = "z";
+  CHECK(refuses(npy({rows.begin(), rows.begin() + 5}), "`z` changes the order of its rows"));
 }
 
 }  // namespace mvtta::test
