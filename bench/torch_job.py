@@ -100,11 +100,17 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--half", action="store_true", help="run the backbone in float16")
+    parser.add_argument(
+        "--tf32", action="store_true", help="allow TF32, as PyTorch does by default"
+    )
+    parser.add_argument("--channels-first", action="store_true", help="the other memory format")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-    model = load_backbone(args.backbone, args.weights)
+    model = load_backbone(args.backbone, args.weights, not args.channels_first)
+    if args.channels_first:
+        model.register_forward_pre_hook(lambda _, images: images[0].contiguous())
     if args.device != "cpu":
-        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = args.tf32
         torch.set_default_device(args.device)
         model.to(args.device)
     if args.half:

@@ -15,13 +15,17 @@ set(utf8proc_sha256 a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1b
 set(libjpeg-turbo_url https://github.com/libjpeg-turbo/libjpeg-turbo/archive/refs/tags/2.1.5.tar.gz)
 set(libjpeg-turbo_sha256 254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
 
+option(MVTTA_SYSTEM_LIBRARIES "Take a library from the system if it is there" ON)
+
 # look_for(path|library VARIABLE NAME) looks afresh, first among what was fetched.
 macro(look_for kind variable name)
   unset(${variable} CACHE)
   cmake_language(CALL find_${kind} ${variable} ${name} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
                  PATHS ${fetched}/include/${CMAKE_LIBRARY_ARCHITECTURE} ${fetched}/include
                        ${fetched}/lib/${CMAKE_LIBRARY_ARCHITECTURE} ${fetched}/lib)
-  cmake_language(CALL find_${kind} ${variable} ${name})
+  if(MVTTA_SYSTEM_LIBRARIES)
+    cmake_language(CALL find_${kind} ${variable} ${name})
+  endif()
 endmacro()
 
 # Each of these sets `found`, and `folders` to the include folders.

@@ -5,11 +5,14 @@ DEVICE ?= cuda
 BACKBONE ?= resnet50
 RECORDS ?= out
 gpu_script = PYTHONPATH=bench:weights_tools/python $(PYTHON) bench/gpu/$(1).py \
-             --build $(BUILD) --device $(DEVICE) $(GPU_FLAGS)
+             --build $(BUILD) --device $(DEVICE) --records $(RECORDS)
 
-.PHONY: gpu-check gpu-bench
-gpu-check: test
-	$(call gpu_script,check) --record $(RECORDS)/gpu-check.txt
+.PHONY: gpu-programs gpu-check gpu-bench
+gpu-programs: configure
+	@cmake --build $(BUILD) --parallel $(JOBS) --target gpu_programs
 
-gpu-bench: all
-	$(call gpu_script,speed) --backbone $(BACKBONE) --record $(RECORDS)/gpu-bench-$(BACKBONE).txt
+gpu-check: gpu-programs
+	$(call gpu_script,check) $(GPU_FLAGS)
+
+gpu-bench: gpu-programs
+	$(call gpu_script,speed) --backbones $(BACKBONE) $(GPU_FLAGS)

@@ -27,6 +27,7 @@ must_fail "cannot use a GPU: no " build/mvtta selftest --device cuda
 build/mvtta bench --seeded --only head --seconds 0 --json | grep '"backend": "cpu'
 
 # Both GPU scripts, with the CPU standing in.
-rehearse=(make --old-file=test --old-file=all DEVICE=cpu RECORDS=build/rehearsal)
-"${rehearse[@]}" gpu-check GPU_FLAGS="--backbones resnet50 --samples 3"
-"${rehearse[@]}" gpu-bench GPU_FLAGS="--batches 1 --samples 15"
+rehearse=(make --old-file=gpu-programs DEVICE=cpu RECORDS=build/rehearsal)
+"${rehearse[@]}" gpu-check GPU_FLAGS="--backbones resnet18 --samples 15 --threads 1"
+"${rehearse[@]}" gpu-bench BACKBONE=resnet18 GPU_FLAGS="--batches 1 --samples 15"
+must_fail "STOPPED at its limit" "${rehearse[@]}" gpu-check GPU_FLAGS="--only jobs --limit 0.01"

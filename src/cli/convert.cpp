@@ -27,6 +27,8 @@ Names mean;
 Names deviation;
 double epsilon = 0;
 Index heads = 0;
+Names checkpoints;  // one, or none with --seeded
+bool seeded = false;
 
 std::string describe(const Weights& weights) {
   Metadata facts = describe_settings(weights);
@@ -46,7 +48,9 @@ std::string describe(const Weights& weights) {
 }
 
 int convert() {
-  Weights weights = load_weights(given.weights, named_backbone(given), prefix, heads);
+  if (checkpoints.size() != (seeded ? 0 : 1)) throw UsageError("give one CHECKPOINT, or --seeded");
+  Weights weights = seeded ? seeded_weights(named_backbone(given).value_or(kBackbones[0]), false, 0)
+                           : load_weights(checkpoints[0], named_backbone(given), prefix, heads);
   for (const std::string& input : weights.files) {
     std::error_code absent;
     if (!fs::equivalent(input, given.out, absent)) continue;
@@ -63,9 +67,9 @@ int convert() {
 
 Command convert_command() {
   const Options own = {
-      {"CHECKPOINT", &given.weights,
-       "A safetensors or .pth file, a folder, or a Hugging Face name"},
+      {"CHECKPOINT", &checkpoints, "A safetensors or .pth file, a folder, or a Hugging Face name"},
       {.name = "--out", .target = &given.out, .help = "The safetensors file", .required = true},
+      {"--seeded", &seeded, "Write random weights, which need no download, for tests of speed"},
       {"--prefix", &prefix, "Where a file holds several networks, the key of the one to take"},
       {"--mean", &mean, "The mean that it was trained with, if not its library's usual one"},
       {"--std", &deviation, "Likewise the standard deviation"},
