@@ -87,6 +87,14 @@ __device__ void store(T* address, const Floats<N>& values) {
   *reinterpret_cast<Pack<T, N>*>(address) = stored;
 }
 
+// Sets *overflow, if it is given, for an infinity or a NaN. Only those make x * 0 a NaN.
+template <int N>
+__device__ void note_overflow(const Floats<N>& values, int* overflow) {
+  float zero = 0;
+  for (int i = 0; i < N; ++i) zero += values[i] * 0;
+  if (zero != 0 && overflow != nullptr) atomicOr(overflow, 1);
+}
+
 // Calls body<T>() with the C++ type that `type` names.
 template <class Body>
 void with_type(Type type, Body body) {
@@ -128,6 +136,19 @@ __device__ inline int output_pixel(const Sliding& w, Pixel in, int tap_row, int 
   const int column = left / w.stride;
   if (row >= w.out_height || column >= w.out_width) return -1;
   return (in.image * w.out_height + row) * w.out_width + column;
+}
+
+// Calls visit(output pixel, tap) for each window that reads `in`. Only every stride-th tap can.
+template <class Visit>
+__device__ void for_each_reader(const Sliding& w, Pixel in, Visit visit) {
+  const int top = in.row + w.padding, left = in.column + w.padding;
+  for (int row = top / w.stride; row >= 0 && top - row * w.stride < w.size; --row) {
+    for (int column = left / w.stride; column >= 0 && left - column * w.stride < w.size; --column) {
+      if (row >= w.out_height || column >= w.out_width) continue;
+      visit((in.image * w.out_height + row) * w.out_width + column,
+            (top - row * w.stride) * w.size + left - column * w.stride);
+    }
+  }
 }
 
 }  // namespace mvtta::cuda

@@ -12,10 +12,11 @@ __global__ void epilogue_kernel(const T* x, Epilogue epilogue, T* y, int count, 
 }
 
 template <class T, int N>
-__global__ void positive_mask_kernel(const T* x, std::uint8_t* mask, int count) {
+__global__ void positive_mask_kernel(const T* x, std::uint8_t* mask, int count, int* overflow) {
   const int at = this_thread() * N;
   if (at >= count) return;
   auto values = load<N>(x + at);
+  note_overflow(values, overflow);
   for (int i = 0; i < N; ++i) values[i] = values[i] > 0 ? 1 : 0;
   store(mask + at, values);
 }
@@ -69,7 +70,8 @@ void apply_epilogue(Context context, const void* x, Epilogue epilogue, void* y, 
 
 void positive_mask(Context context, const void* x, std::uint8_t* mask, int count) {
   with_packs(context.type, count, [&]<class T, int N>() {
-    launch_threads(positive_mask_kernel<T, N>, count / N, context.stream, x, mask, count);
+    launch_threads(positive_mask_kernel<T, N>, count / N, context.stream, x, mask, count,
+                   context.overflow);
   });
 }
 

@@ -20,6 +20,7 @@ __device__ Floats<N> finish(Floats<N> y, const Epilogue& epilogue, int position,
     for (int i = 0; i < N; ++i) y[i] += residual[i];
   }
   if (epilogue.activation == Activation::kRelu) {
+    note_overflow(y, epilogue.overflow);
     for (int i = 0; i < N; ++i) y[i] = y[i] < 0 ? 0 : y[i];  // A NaN stays one.
   } else if (epilogue.activation == Activation::kGelu) {
     for (int i = 0; i < N; ++i) y[i] *= normal_below(y[i]);

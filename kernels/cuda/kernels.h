@@ -21,6 +21,8 @@ constexpr int size_of(Type type) { return type == Type::kHalf ? 2 : 4; }
 struct Context {
   cudaStream_t stream = nullptr;
   Type type = Type::kFloat;
+  // In 16 bits, a kernel that could hide an infinity or a NaN sets this when it meets one.
+  int* overflow = nullptr;
 };
 
 // What follows a product: activation(product + bias + residual, saved). Each part may be absent.
@@ -29,6 +31,7 @@ struct Epilogue {
   const void* residual = nullptr;
   Activation activation = Activation::kNone;
   const void* saved = nullptr;
+  int* overflow = nullptr;  // as in Context, for ReLU
 };
 
 // A window that slides over images [n, height, width, channels].
@@ -36,7 +39,15 @@ struct Sliding {
   int n, height, width, channels;
   int size, stride, padding;
   int out_height, out_width;
+
+  bool operator==(const Sliding&) const = default;
+  MVTTA_HOST_DEVICE int in_pixels() const { return n * height * width; }
+  MVTTA_HOST_DEVICE int out_pixels() const { return n * out_height * out_width; }
 };
+
+// Rows are padded to this length where a library reads them, so that each starts on a multiple of
+// 16 bytes. Tensor cores need that.
+MVTTA_HOST_DEVICE constexpr int padded(int columns) { return (columns + 7) / 8 * 8; }
 
 // ---- elementwise.cu ----
 
@@ -58,10 +69,11 @@ void odin_step(cudaStream_t stream, const float* image, const float* gradient, R
 
 // ---- movement.cu ----
 
-void to_half(cudaStream_t stream, const float* x, void* y, int count);
+// From the other type to the context's. Both directions look for an overflow.
+void convert(Context context, const void* x, void* y, int count);
 
-// Sets *overflow if it meets an infinity or a NaN.
-void to_float(cudaStream_t stream, const void* x, float* y, int* overflow, int count);
+// Reads 16-bit values only to look for an overflow.
+void find_overflow(Context context, const void* x, int count);
 
 // Weights [rows, channels, taps] to [rows, taps, channels], times row_scale if it is given.
 void pack_weights(Context context, const float* weights, const float* row_scale, void* packed,
@@ -71,6 +83,51 @@ void pack_weights(Context context, const float* weights, const float* row_scale,
 void shift_tokens(Context context, const void* x, void* y, int n, int x_tokens, int y_tokens,
                   int channels, int shift);
 void transpose(Context context, const void* x, void* y, int n, int rows, int columns);
+
+// Tokens [n, tokens, parts, heads, width] are the same as heads [parts, n, heads, tokens, width].
+struct HeadLayout {
+  int n, tokens, parts, heads, width;
+};
+
+void split_heads(Context context, const void* tokens, void* heads, HeadLayout layout);
+void join_heads(Context context, const void* heads, void* tokens, HeadLayout layout);
+
+// ---- patches.cu ----
+
+// The length of a patch: all that one window sees, in the order [size, size, channels].
+MVTTA_HOST_DEVICE constexpr int patch_length(const Sliding& w) {
+  return w.size * w.size * w.channels;
+}
+
+// Images to [output pixels, padded(patch_length)], with zeros in the padding.
+void take_patches(Context context, const void* x, void* patches, Sliding window);
+
+// Its gradient: each pixel gets the sum of its places in the patches, and then the epilogue.
+void add_up_patches(Context context, const void* patches, void* dx, Sliding window,
+                    Epilogue epilogue);
+
+// ---- winograd.cu, in float32 ----
+
+constexpr int kWinogradPoints = 36;
+
+// Images [n, height, width, channels], cut into tiles of 4 x 4 pixels.
+struct Tiling {
+  int n, height, width, channels;
+
+  MVTTA_HOST_DEVICE int down() const { return (height + 3) / 4; }
+  MVTTA_HOST_DEVICE int across() const { return (width + 3) / 4; }
+  MVTTA_HOST_DEVICE int tiles() const { return n * down() * across(); }
+};
+
+// Filters [outputs, 3, 3, inputs] to [points, outputs, inputs]. For the gradient each is turned
+// half round, and the result is [points, inputs, outputs].
+void winograd_filters(cudaStream_t stream, const void* filters, void* points, int outputs,
+                      int inputs, bool for_gradient);
+
+// Between images and [points, tiles, channels].
+void winograd_inputs(cudaStream_t stream, const void* x, void* points, Tiling tiling);
+void winograd_outputs(cudaStream_t stream, const void* points, void* y, Tiling tiling,
+                      Epilogue epilogue);
 
 // ---- pooling.cu ----
 
@@ -95,9 +152,6 @@ void layer_norm_scale_terms(cudaStream_t stream, const float* x, const float* dy
 
 // ---- softmax.cu ----
 
-// Rows of attention scores are padded, so that each starts on a multiple of 16 bytes.
-MVTTA_HOST_DEVICE constexpr int padded(int columns) { return (columns + 7) / 8 * 8; }
-
 // Both work in place, on [rows, padded(columns)].
 void softmax(Context context, void* scores, int rows, int columns);
 void softmax_gradient(Context context, const void* p, void* dp, int rows, int columns);
@@ -108,13 +162,23 @@ void cross_entropy_gradient(cudaStream_t stream, const float* logits, const floa
                             const float* dy, float* dx, int rows, int classes, float temperature);
 void one_hot_of_max(cudaStream_t stream, const float* logits, float* y, int rows, int classes);
 
-// ---- fused_attention.cu ----
+// ---- fused_attention.cu and fused_attention_gradient.cu, in 16 bits ----
 
-constexpr int kFusedAttentionWidth = 64;  // channels in each head, as in ViT-B/16
+constexpr int kFusedAttentionWidth = 64;  // channels in each head, as in most ViTs
 
-// In 16 bits: qkv [n, tokens, 3 * heads * width] to y [n, queries, heads * width].
-void fused_attention(cudaStream_t stream, const void* qkv, void* y, int n, int tokens, int queries,
-                     int heads);
+// Attention takes qkv [n, tokens, 3 * heads * width] to y [n, queries, heads * width].
+struct AttentionSizes {
+  int n, tokens, heads, width;
+  int queries;  // all tokens, or the first alone
+
+  int score_rows() const { return n * heads * queries; }
+};
+
+void fused_attention(cudaStream_t stream, const void* qkv, void* y, AttentionSizes sizes);
+
+// `scratch` holds two floats for each row of scores.
+void fused_attention_gradient(cudaStream_t stream, const void* qkv, const void* dy, void* dqkv,
+                              void* scratch, AttentionSizes sizes);
 
 // ---- training.cu ----
 
@@ -133,21 +197,25 @@ int sum_rows_scratch(int rows, int columns);
 
 // ---- products.cu ----
 
-// A row-major matrix for each of `outer` x `inner` problems. Strides count elements.
+// A row-major matrix for each problem of a batch. Strides count elements.
 struct Matrix {
   void* data = nullptr;
   int row_stride = 0;
-  int outer_stride = 0;
-  int inner_stride = 0;
+  int batch_stride = 0;
   bool transposed = false;  // The product takes the transpose of what is stored.
 };
+
+inline Matrix transposed(Matrix matrix) {
+  matrix.transposed = true;
+  return matrix;
+}
 
 // c [rows, columns] = scale * a [rows, depth] * b [depth, columns]. c is never transposed.
 struct MatrixProduct {
   Matrix a, b, c;
   int rows = 0, columns = 0, depth = 0;
   float scale = 1;
-  int outer = 1, inner = 1;
+  int batch = 1;
 };
 
 // Three tensors, of which `result` is computed from the other two. For the gradients, y holds dy.
@@ -159,6 +227,7 @@ struct Convolution {
   void* y;       // [n, out_height, out_width, outputs]
   Sliding window;
   int outputs;
+  bool weight_is_constant = false;
 };
 
 void multiply(Context context, const MatrixProduct& product, Epilogue epilogue);

@@ -1,36 +1,50 @@
 // Ops that change the order or the type of elements.
+#include <type_traits>
+
 #include "kernels/cuda/common.cuh"
 
 namespace mvtta::cuda {
 namespace {
 
-template <class From, class To, int N>
-__global__ void convert_kernel(const From* x, To* y, int* overflow, int count) {
-  const int at = this_thread() * N;
-  if (at >= count) return;
-  const auto values = load<N>(x + at);
-  for (int i = 0; i < N; ++i) {
-    if (overflow != nullptr && !(fabsf(values[i]) < INFINITY)) atomicOr(overflow, 1);
-  }
-  store(y + at, values);
+// Stores the values, and looks for an overflow in what they have become.
+template <int N, class T>
+__device__ void store_checked(T* address, Floats<N> values, int* overflow) {
+  for (int i = 0; i < N; ++i) values[i] = static_cast<float>(static_cast<T>(values[i]));
+  note_overflow(values, overflow);
+  store(address, values);
 }
 
-template <class From, class To>
-void convert(cudaStream_t stream, const void* x, void* y, int* overflow, int count) {
-  const bool packed = count % 4 == 0;
-  launch_threads(packed ? convert_kernel<From, To, 4> : convert_kernel<From, To, 1>,
-                 packed ? count / 4 : count, stream, x, y, overflow, count);
+template <class From, class To, int N>
+__global__ void convert_kernel(const From* x, To* y, int count, int* overflow) {
+  const int at = this_thread() * N;
+  if (at < count) store_checked(y + at, load<N>(x + at), overflow);
+}
+
+// A thread takes several packs, since it has too little to do for one.
+constexpr int kPacksEach = 4;
+
+template <class T, int N>
+__global__ void find_overflow_kernel(const T* x, int count, int* overflow) {
+  const int first = (blockIdx.x * kBlock * kPacksEach + threadIdx.x) * N;
+  Floats<N> sums{};
+  for (int pack = 0; pack < kPacksEach; ++pack) {
+    const int at = first + pack * kBlock * N;
+    const auto values = load<N>(x + (at < count ? at : 0));
+    for (int i = 0; i < N; ++i) sums[i] += values[i];
+  }
+  note_overflow(sums, overflow);
 }
 
 template <class T>
 __global__ void pack_weights_kernel(const float* weights, const float* row_scale, T* packed,
-                                    int rows, int channels, int taps) {
+                                    int rows, int channels, int taps, int* overflow) {
   const int at = this_thread();
   if (at >= rows * taps * channels) return;
   const int row = at / (taps * channels);
   const int tap = at / channels % taps;
   const float weight = weights[(row * channels + at % channels) * taps + tap];
-  packed[at] = static_cast<T>(row_scale != nullptr ? weight * row_scale[row] : weight);
+  store_checked<1>(packed + at, {row_scale != nullptr ? weight * row_scale[row] : weight},
+                   overflow);
 }
 
 template <class T, int N>
@@ -71,21 +85,56 @@ __global__ void transpose_kernel(const T* x, T* y, int rows, int columns) {
   }
 }
 
-}  // namespace
-
-void to_half(cudaStream_t stream, const float* x, void* y, int count) {
-  convert<float, __half>(stream, x, y, nullptr, count);
+template <class T, int N>
+__global__ void move_heads_kernel(const T* x, T* y, HeadLayout l, bool splits) {
+  const int at = this_thread() * N;
+  if (at >= l.n * l.tokens * l.parts * l.heads * l.width) return;
+  const int head = at / l.width % l.heads;
+  const int part = at / (l.width * l.heads) % l.parts;
+  const int token = at / (l.width * l.heads * l.parts);  // counted through the batch
+  const int matrix = (part * l.n + token / l.tokens) * l.heads + head;
+  const int in_heads = (matrix * l.tokens + token % l.tokens) * l.width + at % l.width;
+  store(y + (splits ? in_heads : at), load<N>(x + (splits ? at : in_heads)));
 }
 
-void to_float(cudaStream_t stream, const void* x, float* y, int* overflow, int count) {
-  convert<__half, float>(stream, x, y, overflow, count);
+void move_heads(Context context, const void* x, void* y, HeadLayout l, bool splits) {
+  const int count = l.n * l.tokens * l.parts * l.heads * l.width;
+  with_packs(context.type, l.width, [&]<class T, int N>() {
+    launch_threads(move_heads_kernel<T, N>, count / N, context.stream, x, y, l, splits);
+  });
+}
+
+}  // namespace
+
+void convert(Context context, const void* x, void* y, int count) {
+  with_packs(context.type, count, [&]<class To, int N>() {
+    using From = std::conditional_t<std::is_same_v<To, float>, __half, float>;
+    constexpr int kWidth = N > 1 ? kPackWidth<float> : 1;
+    launch_threads(convert_kernel<From, To, kWidth>, count / kWidth, context.stream, x, y, count,
+                   context.overflow);
+  });
+}
+
+void find_overflow(Context context, const void* x, int count) {
+  with_packs(context.type, count, [&]<class T, int N>() {
+    launch_threads(find_overflow_kernel<T, N>, divide_up(count / N, kPacksEach), context.stream, x,
+                   count, context.overflow);
+  });
+}
+
+void split_heads(Context context, const void* tokens, void* heads, HeadLayout layout) {
+  move_heads(context, tokens, heads, layout, true);
+}
+
+void join_heads(Context context, const void* heads, void* tokens, HeadLayout layout) {
+  move_heads(context, heads, tokens, layout, false);
 }
 
 void pack_weights(Context context, const float* weights, const float* row_scale, void* packed,
                   int rows, int channels, int taps) {
   with_type(context.type, [&]<class T>() {
     launch_threads(pack_weights_kernel<T>, rows * taps * channels, context.stream, weights,
-                   row_scale, packed, rows, channels, taps);
+                   row_scale, packed, rows, channels, taps, context.overflow);
   });
 }
 

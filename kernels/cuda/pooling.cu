@@ -6,9 +6,9 @@ namespace mvtta::cuda {
 namespace {
 
 template <class T, int N>
-__global__ void max_pool_kernel(const T* x, T* y, std::uint8_t* winners, Sliding w) {
+__global__ void max_pool_kernel(const T* x, T* y, std::uint8_t* winners, Sliding w, int* overflow) {
   const int at = this_thread() * N;
-  if (at >= w.n * w.out_height * w.out_width * w.channels) return;
+  if (at >= w.out_pixels() * w.channels) return;
   const Pixel out(at / w.channels, w.out_height, w.out_width);
   Floats<N> best, winner{};
   for (int i = 0; i < N; ++i) best[i] = -INFINITY;
@@ -18,6 +18,7 @@ __global__ void max_pool_kernel(const T* x, T* y, std::uint8_t* winners, Sliding
       const int pixel = input_pixel(w, out, row, column);
       if (pixel < 0) continue;
       const auto values = load<N>(x + pixel * w.channels + at % w.channels);
+      note_overflow(values, overflow);
       for (int i = 0; i < N; ++i) {
         if (values[i] <= best[i]) continue;
         best[i] = values[i];
@@ -33,20 +34,13 @@ template <class T, int N>
 __global__ void max_pool_gradient_kernel(const T* dy, const std::uint8_t* winners, T* dx,
                                          Sliding w) {
   const int at = this_thread() * N;
-  if (at >= w.n * w.height * w.width * w.channels) return;
-  const Pixel in(at / w.channels, w.height, w.width);
+  if (at >= w.in_pixels() * w.channels) return;
   Floats<N> sum{};
-
-  // Only every stride-th tap can fall on this pixel.
-  for (int row = (in.row + w.padding) % w.stride; row < w.size; row += w.stride) {
-    for (int column = (in.column + w.padding) % w.stride; column < w.size; column += w.stride) {
-      const int pixel = output_pixel(w, in, row, column);
-      if (pixel < 0) continue;
-      const auto values = load<N>(dy + pixel * w.channels + at % w.channels);
-      const auto winner = load<N>(winners + pixel * w.channels + at % w.channels);
-      for (int i = 0; i < N; ++i) sum[i] += winner[i] == row * w.size + column ? values[i] : 0;
-    }
-  }
+  for_each_reader(w, Pixel(at / w.channels, w.height, w.width), [&](int pixel, int tap) {
+    const auto values = load<N>(dy + pixel * w.channels + at % w.channels);
+    const auto winner = load<N>(winners + pixel * w.channels + at % w.channels);
+    for (int i = 0; i < N; ++i) sum[i] += winner[i] == tap ? values[i] : 0;
+  });
   store(dx + at, sum);
 }
 
@@ -71,15 +65,16 @@ __global__ void average_pool_gradient_kernel(const T* dy, T* dx, int n, int pixe
 }  // namespace
 
 void max_pool(Context context, const void* x, void* y, std::uint8_t* winners, Sliding window) {
-  const int count = window.n * window.out_height * window.out_width * window.channels;
+  const int count = window.out_pixels() * window.channels;
   with_packs(context.type, window.channels, [&]<class T, int N>() {
-    launch_threads(max_pool_kernel<T, N>, count / N, context.stream, x, y, winners, window);
+    launch_threads(max_pool_kernel<T, N>, count / N, context.stream, x, y, winners, window,
+                   context.overflow);
   });
 }
 
 void max_pool_gradient(Context context, const void* dy, const std::uint8_t* winners, void* dx,
                        Sliding window) {
-  const int count = window.n * window.height * window.width * window.channels;
+  const int count = window.in_pixels() * window.channels;
   with_packs(context.type, window.channels, [&]<class T, int N>() {
     launch_threads(max_pool_gradient_kernel<T, N>, count / N, context.stream, dy, winners, dx,
                    window);

@@ -107,8 +107,7 @@ struct Matrices : Extent {
   Epilogue epilogue;
 
   __device__ void move(Matrix& matrix, int problem) const {
-    matrix.data = static_cast<T*>(matrix.data) + problem / product.inner * matrix.outer_stride +
-                  problem % product.inner * matrix.inner_stride;
+    matrix.data = static_cast<T*>(matrix.data) + problem * matrix.batch_stride;
   }
   __device__ void select(int problem) {
     move(product.a, problem);
@@ -186,8 +185,7 @@ void multiply(Context context, const MatrixProduct& product, Epilogue epilogue) 
   const Extent extent{product.rows, product.columns, product.depth, !product.a.transposed,
                       product.b.transposed};
   with_type(context.type, [&]<class T>() {
-    launch_tiles(context.stream, Matrices<T>{extent, product, epilogue},
-                 product.outer * product.inner);
+    launch_tiles(context.stream, Matrices<T>{extent, product, epilogue}, product.batch);
   });
 }
 
@@ -195,17 +193,16 @@ void convolve(Context context, const Convolution& convolution, Epilogue epilogue
   const Convolution& c = convolution;
   const Sliding& w = c.window;
   const int taps = w.size * w.size;
-  const int in_pixels = w.n * w.height * w.width;
-  const int out_pixels = w.n * w.out_height * w.out_width;
+
   with_type(context.type, [&]<class T>() {
     if (c.result == Convolution::kY) {
-      const Extent extent{out_pixels, c.outputs, taps * w.channels, true, true};
+      const Extent extent{w.out_pixels(), c.outputs, taps * w.channels, true, true};
       launch_tiles(context.stream, Forward<T>{{extent, c, epilogue, c.y}});
     } else if (c.result == Convolution::kInputGradient) {
-      const Extent extent{in_pixels, w.channels, taps * c.outputs, true, false};
+      const Extent extent{w.in_pixels(), w.channels, taps * c.outputs, true, false};
       launch_tiles(context.stream, InputGradient<T>{{extent, c, epilogue, c.x}});
     } else {
-      const Extent extent{c.outputs, taps * w.channels, out_pixels, false, false};
+      const Extent extent{c.outputs, taps * w.channels, w.out_pixels(), false, false};
       launch_tiles(context.stream, WeightGradient<T>{{extent, c, epilogue, c.weight}});
     }
   });

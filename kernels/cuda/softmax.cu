@@ -42,13 +42,14 @@ __device__ Softmax row_softmax(const T* row, int columns, float sharpness) {
 }
 
 template <class T, int N = kPackWidth<T>>
-__global__ void softmax_kernel(T* scores, int rows, int columns) {
+__global__ void softmax_kernel(T* scores, int rows, int columns, int* overflow) {
   if (this_warp() >= rows) return;
   T* row = scores + this_warp() * padded(columns);
   const Softmax softmax = row_softmax<N>(row, columns, 1);
   for (int c = this_lane() * N; c < columns; c += kWarp * N) {
-    auto values = load_or<N>(row, c, columns, -INFINITY);
-    for (int i = 0; i < N; ++i) values[i] = softmax.probability(values[i]);
+    auto values = load_or<N>(row, c, columns, softmax.top);
+    note_overflow(values, overflow);
+    for (int i = 0; i < N; ++i) values[i] = c + i < columns ? softmax.probability(values[i]) : 0;
     store(row + c, values);
   }
 }
@@ -117,7 +118,7 @@ __global__ void one_hot_of_max_kernel(const float* logits, float* y, int rows, i
 
 void softmax(Context context, void* scores, int rows, int columns) {
   with_type(context.type, [&]<class T>() {
-    launch_warps(softmax_kernel<T>, rows, context.stream, scores, rows, columns);
+    launch_warps(softmax_kernel<T>, rows, context.stream, scores, rows, columns, context.overflow);
   });
 }
 

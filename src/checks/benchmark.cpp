@@ -44,7 +44,7 @@ double count_operations(const Graph& graph, const Node& node) {
 
 // Times whole runs, and each node within them where the back end can tell.
 Timing time_graph(Backend& backend, Graph unoptimized, const std::string& output,
-                  const Tensor& images, double budget) {
+                  const Tensor& images, Effort effort) {
   Session session(backend, std::move(unoptimized));
   const Graph& graph = session.graph();
   std::vector<std::vector<double>> node_times(graph.size());
@@ -55,10 +55,14 @@ Timing time_graph(Backend& backend, Graph unoptimized, const std::string& output
     if (!on_gpu) session.write("image", images.values());
     session.run();
     session.read(output);
+  };
+  const auto pass_by_nodes = [&] {
+    pass();
     const std::vector<double> seconds = session.node_seconds();
     for (Value v = 0; v < std::ssize(seconds); ++v) node_times[v].push_back(seconds[v]);
   };
-  Timing timing{.seconds = median_seconds(budget, pass) / batch};
+  Timing timing{.seconds = median_seconds(effort.seconds, pass) / batch};
+  if (effort.layers) median_seconds(effort.seconds, pass_by_nodes);
   for (Value value = 0; value < graph.size(); ++value) {
     const Node& node = graph[value];
     const double operations = count_operations(graph, node) / batch;
@@ -72,17 +76,17 @@ Timing time_graph(Backend& backend, Graph unoptimized, const std::string& output
 
 }  // namespace
 
-Timing time_forward(Backend& backend, const Weights& weights, const Tensor& images, double budget) {
+Timing time_forward(Backend& backend, const Weights& weights, const Tensor& images, Effort effort) {
   return time_graph(backend, feature_graph(weights, images.shape()[0], Start::kImage), "features",
-                    images, budget);
+                    images, effort);
 }
 
-Timing time_odin(Backend& backend, const Weights& weights, const Tensor& images, double budget) {
+Timing time_odin(Backend& backend, const Weights& weights, const Tensor& images, Effort effort) {
   const Head head = paper_head(feature_count(weights), 10, 0);
   return time_graph(
       backend,
       odin_graph(weights, head, images.shape()[0], Start::kImage, {}, backend.gradient_scale()),
-      "logits", images, budget);
+      "logits", images, effort);
 }
 
 double time_head_step(Backend& backend, Index features, double budget) {

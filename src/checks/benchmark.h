@@ -21,11 +21,15 @@ struct Timing {
   std::vector<LayerTiming> layers;  // empty where the back end does not time them
 };
 
-// Each runs for about `budget` seconds after a warm-up, and at least three times. The time covers
+// Each runs for about `effort.seconds` after a warm-up, and at least three times. The time covers
 // handing over the normalised images [batch, size, size, 3] and reading the result. On a GPU,
 // where uploads overlap the work, the images stay on the card.
-Timing time_forward(Backend& backend, const Weights& weights, const Tensor& images, double budget);
-Timing time_odin(Backend& backend, const Weights& weights, const Tensor& images, double budget);
+struct Effort {
+  double seconds = 0;
+  bool layers = false;  // whether to time each layer too, which takes as long again
+};
+Timing time_forward(Backend& backend, const Weights& weights, const Tensor& images, Effort effort);
+Timing time_odin(Backend& backend, const Weights& weights, const Tensor& images, Effort effort);
 
 // Seconds for one training step of the paper's head, on a batch of 16.
 double time_head_step(Backend& backend, Index features, double budget);

@@ -73,10 +73,11 @@ int bench() {
   const Index batch = given.batch > 0 ? given.batch : backend->preferred_batch();
   const Tensor images = normalized_images(paths, weights, batch);
 
+  const Effort effort = {seconds, layers && !json};
   Figures figures = {{"batch", batch}, {"threads", thread_count()}};
   if (wanted("forward"))
-    add_timing(figures, "forward", time_forward(*backend, weights, images, seconds));
-  if (wanted("odin")) add_timing(figures, "odin", time_odin(*backend, weights, images, seconds));
+    add_timing(figures, "forward", time_forward(*backend, weights, images, effort));
+  if (wanted("odin")) add_timing(figures, "odin", time_odin(*backend, weights, images, effort));
   if (wanted("head"))
     figures.emplace_back("head_step_ms",
                          1e3 * time_head_step(*backend, feature_count(weights), seconds));

@@ -7,26 +7,17 @@
 #include "backends/reference/reference_backend.h"
 #include "core/error.h"
 #include "core/progress.h"
-#include "devices/selftest.h"
+#include "devices/checked_gpu.h"
 
 namespace mvtta {
 namespace {
 
-// Drivers, libraries and cards come in more combinations than anyone can test beforehand.
-void require_right_results(Backend& backend) {
-  for (const OpCase& op_case : essential_cases()) {
-    const CaseReport report = check_case(backend, op_case);
-    if (report.passed()) continue;
-    fail(backend.name(), " computes wrongly: \"", report.name, "\" is off by ", report.error,
-         " (see mvtta selftest)");
-  }
-}
-
-std::unique_ptr<Backend> open_gpu(Precision precision, CudaProducts products, SelfTest self_test) {
+std::unique_ptr<Backend> open_gpu(Precision precision, CudaProducts products, SelfTest self_test,
+                                  IfWrong if_wrong = IfWrong::kStop) {
   try {
-    std::unique_ptr<Backend> backend = make_cuda_backend(precision, products);
-    if (self_test == SelfTest::kRun) require_right_results(*backend);
-    return backend;
+    std::unique_ptr<GpuBackend> gpu = make_cuda_backend(precision, products);
+    if (self_test == SelfTest::kSkip) return gpu;
+    return checked(std::move(gpu), if_wrong);
   } catch (const std::bad_alloc&) {
     fail("cannot use a GPU: it has no free memory");
   } catch (const Error& error) {
@@ -36,7 +27,9 @@ std::unique_ptr<Backend> open_gpu(Precision precision, CudaProducts products, Se
 
 std::unique_ptr<Backend> open_best(Precision precision, SelfTest self_test) {
   try {
-    if (why_no_cuda().empty()) return open_gpu(precision, CudaProducts::kLibraries, self_test);
+    if (!search_for_gpu().none_there) {
+      return open_gpu(precision, CudaProducts::kLibraries, self_test, IfWrong::kUseCpu);
+    }
   } catch (const Error& error) {
     warn(concat(error.what(), "; using the CPU"));
   }

@@ -7,7 +7,7 @@ namespace mvtta {
 
 Precision parse_precision(const std::string& name);  // "strict" or "fast"
 
-// Whether a GPU must pass a short self-test before it is handed out.
+// Whether a GPU's results are checked before they are used: see checked_gpu.h.
 enum class SelfTest { kRun, kSkip };
 
 // `device` is "cpu", "reference", "cuda", "cuda-handwritten" (without cuDNN and cuBLAS), or "auto":

@@ -13,6 +13,8 @@
 namespace mvtta {
 namespace {
 
+struct DeviceChanged {};
+
 // What the cache knows an image by. A 16-bit one is another picture at each white level.
 ContentHash cache_key(const ImageFile& image, Index white_level) {
   if (!image.header.deep) return image.content;
@@ -27,8 +29,10 @@ Embedder::Embedder(Backend& backend, Weights weights, EmbedSettings settings)
 }
 
 FloatRows Embedder::features(std::span<const ImageFile> images) {
-  return rows("Features", cache_for("features", "", feature_count(weights_)), images,
-              &Network::features);
+  const auto cache = [&]() -> RowCache& {
+    return cache_for("features", "", feature_count(weights_));
+  };
+  return rows("Features", cache, images, &Network::features);
 }
 
 FeatureRows Embedder::features_of(const std::vector<ImageFile>& images,
@@ -41,7 +45,8 @@ FloatRows Embedder::odin_logits(std::span<const ImageFile> images, const Head& h
                                 const OdinSettings& odin) {
   const std::string details = concat(hash_tensors(head.tensors), ' ', std::setprecision(9),
                                      odin.temperature, ' ', odin.epsilon);
-  return rows("ODIN", cache_for("odin", details, head.classes()), images,
+  const auto cache = [&]() -> RowCache& { return cache_for("odin", details, head.classes()); };
+  return rows("ODIN", cache, images,
               [&](Network& network, const ImageStream& stream, const RowSink& sink) {
                 network.odin_logits(stream, head, odin, sink);
               });
@@ -66,9 +71,20 @@ RowCache& Embedder::cache_for(const std::string& kind, const std::string& detail
   return caches_.try_emplace(folder, settings_.cache.empty() ? "" : folder, width).first->second;
 }
 
-// Runs the pass over those images that the cache lacks, and then reads every row from the cache.
-FloatRows Embedder::rows(const std::string& task, RowCache& cache,
+// A GPU that turns out wrong on the first batch gives way to the CPU, whose rows belong elsewhere.
+FloatRows Embedder::rows(const std::string& task, const std::function<RowCache&()>& find_cache,
                          std::span<const ImageFile> images, const Pass& pass) {
+  try {
+    return rows_on_this_device(task, find_cache(), images, pass);
+  } catch (const DeviceChanged&) {
+    network_.reset();
+    return rows_on_this_device(task, find_cache(), images, pass);
+  }
+}
+
+// Runs the pass over those images that the cache lacks, and then reads every row from the cache.
+FloatRows Embedder::rows_on_this_device(const std::string& task, RowCache& cache,
+                                        std::span<const ImageFile> images, const Pass& pass) {
   std::vector<ContentHash> keys;
   keys.reserve(images.size());
   for (const ImageFile& image : images) keys.push_back(cache_key(image, settings_.white_level));
@@ -86,8 +102,10 @@ FloatRows Embedder::rows(const std::string& task, RowCache& cache,
   };
   if (!missing.empty()) {
     if (!network_) network_.emplace(backend_, weights_, settings_.batch);
+    const std::string device = backend_.name();
     Progress progress(task, std::ssize(missing));
     pass(*network_, {std::ssize(missing), load}, [&](Index i, std::span<const float> row) {
+      if (i == 0 && backend_.name() != device) throw DeviceChanged();
       if (errors[i].empty()) cache.add(keys[missing[i]], row);
       progress.advance();
     });

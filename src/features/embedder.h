@@ -51,8 +51,10 @@ class Embedder : public FeatureSource {
 
   fs::path row_folder(const std::string& kind, const std::string& details) const;
   RowCache& cache_for(const std::string& kind, const std::string& details, Index width);
-  FloatRows rows(const std::string& task, RowCache& cache, std::span<const ImageFile> images,
-                 const Pass& pass);
+  FloatRows rows(const std::string& task, const std::function<RowCache&()>& find_cache,
+                 std::span<const ImageFile> images, const Pass& pass);
+  FloatRows rows_on_this_device(const std::string& task, RowCache& cache,
+                                std::span<const ImageFile> images, const Pass& pass);
 
   Backend& backend_;
   Weights weights_;

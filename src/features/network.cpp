@@ -1,6 +1,7 @@
 #include "features/network.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <new>
 
@@ -10,13 +11,17 @@
 namespace mvtta {
 namespace {
 
-// Decodes images `first` to `first + batch - 1` on all threads, into the session's input.
+// Decodes a batch from image `first` on into the session's input, on all threads. Where the images
+// run out, the last one fills the batch.
 void load_batch(Session& session, const ImageStream& images, Index first, Index batch,
-                Index image_bytes) {
-  std::vector<std::uint8_t> pixels(batch * image_bytes);
-  parallel_for(batch, [&](Index i) {
-    images.load(first + i, std::span(pixels).subspan(i * image_bytes, image_bytes));
-  });
+                std::vector<std::uint8_t>& pixels) {
+  const Index image_bytes = std::ssize(pixels) / batch;
+  const Index count = std::min(batch, images.count - first);
+  const auto place = [&](Index i) {
+    return std::span(pixels).subspan(i * image_bytes, image_bytes);
+  };
+  parallel_for(count, [&](Index i) { images.load(first + i, place(i)); });
+  for (Index i = count; i < batch; ++i) std::ranges::copy(place(count - 1), place(i).begin());
   session.write("pixels", pixels);
 }
 
@@ -48,26 +53,39 @@ void Network::odin_logits(const ImageStream& images, const Head& head, const Odi
   };
   // A session for one image gives back most of the memory, and keeps the packed weights.
   if (feature_session_) fit_session(feature_session_, feature_graphs(), "features", 1);
-  std::optional<Session> session;
-  stream(session, make_graph, "logits", images, sink);
+  if (!has_odin_session(head, settings)) odin_session_.reset();
+  odin_head_ = head;
+  odin_settings_ = settings;
+  stream(odin_session_, make_graph, "logits", images, sink);
+  if (batch_ > 1) odin_session_.reset();
 }
 
-// Runs whole batches, and then what is left over as one smaller batch.
+// Tensors never change, so the same addresses mean the same head.
+bool Network::has_odin_session(const Head& head, const OdinSettings& settings) const {
+  const auto address = [](const auto& named) { return named.second.data(); };
+  return std::ranges::equal(head.tensors, odin_head_.tensors, {}, address, address) &&
+         settings.temperature == odin_settings_.temperature &&
+         settings.epsilon == odin_settings_.epsilon;
+}
+
+// Runs whole batches. What is left over is filled up, or else is one smaller batch.
 void Network::stream(std::optional<Session>& session, const GraphMaker& make_graph,
                      const std::string& output, const ImageStream& images, const RowSink& sink) {
-  const Index image_bytes = weights_.image_size() * weights_.image_size() * 3;
+  const bool pads = backend_.pads_batches();
   for (Index first = 0; first < images.count;) {
-    const Index batch = fit_session(session, make_graph, output, images.count - first);
-    load_batch(*session, images, first, batch, image_bytes);
-    for (; first + batch <= images.count; first += batch) {
+    // Padding to a power of two keeps down the number of sizes that are compiled and checked.
+    const std::size_t left = images.count - first;
+    const Index batch = fit_session(session, make_graph, output, pads ? std::bit_ceil(left) : left);
+    const auto fits = [&](Index start) { return start + (pads ? 1 : batch) <= images.count; };
+    std::vector<std::uint8_t> pixels(batch * weights_.image_size() * weights_.image_size() * 3);
+    load_batch(*session, images, first, batch, pixels);
+    for (; fits(first); first += batch) {
       session->run();
       // A GPU is busy now, so the next images are decoded before its results are awaited.
-      if (first + 2 * batch <= images.count) {
-        load_batch(*session, images, first + batch, batch, image_bytes);
-      }
+      if (fits(first + batch)) load_batch(*session, images, first + batch, batch, pixels);
       const Tensor results = session->read(output);
       require_finite(output, results);
-      for (Index i = 0; i < batch; ++i) sink(first + i, results.row(i));
+      for (Index i = 0; i < batch && first + i < images.count; ++i) sink(first + i, results.row(i));
     }
   }
 }

@@ -44,6 +44,7 @@ class Network {
   using GraphMaker = std::function<Graph(Index batch)>;
 
   GraphMaker feature_graphs() const;
+  bool has_odin_session(const Head& head, const OdinSettings& settings) const;
   void stream(std::optional<Session>& session, const GraphMaker& make_graph,
               const std::string& output, const ImageStream& images, const RowSink& sink);
   Index fit_session(std::optional<Session>& session, const GraphMaker& make_graph,
@@ -53,6 +54,11 @@ class Network {
   Weights weights_;
   Index batch_;
   std::optional<Session> feature_session_;  // kept between calls, for a stream of single images
+
+  // Kept only under a batch of 1. A larger one holds too much memory.
+  std::optional<Session> odin_session_;
+  Head odin_head_;
+  OdinSettings odin_settings_;
 };
 
 }  // namespace mvtta

@@ -20,15 +20,6 @@ std::vector<Index> count_readers(const Graph& graph) {
   return readers;
 }
 
-// Null if the node is no product.
-op::Product* as_product(Node& node) {
-  const auto cast = [](auto& kind) -> op::Product* {
-    if constexpr (std::is_base_of_v<op::Product, std::decay_t<decltype(kind)>>) return &kind;
-    return nullptr;
-  };
-  return std::visit(cast, node.op);
-}
-
 // Makes `consumer` do the work of `producer`, which then has no reader left.
 void absorb(Node& consumer, const Node& producer) {
   consumer.op = producer.op;
@@ -89,6 +80,31 @@ void fold_batch_norm(Graph& graph) {
   }
 }
 
+// In the gradient of max_pool(relu(x)), only the winner of each window matters, and it passed the
+// ReLU exactly if the pooled value is positive. So the mask can be taken of the pooled image, which
+// is a quarter of the size, and applied before the pooling's gradient, where a product can fuse it.
+void mask_after_pooling(Graph& graph) {
+  const std::vector<Index> readers = count_readers(graph);
+  for (Node& masked : graph.nodes) {
+    if (!masked.is<op::Activate>() || masked.inputs[1] == kAbsent) continue;
+    const Value spread = masked.inputs[0], mask = masked.inputs[1];
+    if (!graph[spread].is<op::MaxPoolGradient>() || !graph[mask].is<op::PositiveMask>()) continue;
+    if (readers[spread] != 1 || readers[mask] != 1 || mask < spread) continue;
+    const Node gradient = graph[spread];
+    const Value dy = gradient.inputs[0], winners = gradient.inputs[1];
+    const auto pooled = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+      return node.is<op::MaxPool>() && node.inputs == graph[mask].inputs &&
+             node.inputs == graph[winners].inputs;
+    });
+    if (pooled == graph.nodes.end()) continue;
+    // The three nodes keep their places, and change roles.
+    graph[spread] = {
+        op::PositiveMask{}, {pooled - graph.nodes.begin()}, pooled->shape, Element::kByte};
+    graph[mask] = {masked.op, {dy, spread}, pooled->shape};
+    masked = {gradient.op, {mask, winners}, gradient.shape};
+  }
+}
+
 // A product followed by an Add, an activation or both becomes one node. Its result is then finished
 // while it is still in the registers, and is written to memory once.
 void fuse(Graph& graph) {
@@ -108,7 +124,7 @@ void fuse(Graph& graph) {
     } else if (node.is<op::Activate>() && is_open(inputs[0])) {
       const Activation activation = std::get<op::Activate>(node.op).activation;
       absorb(node, graph[inputs[0]]);
-      as_product(node)->activation = activation;
+      const_cast<op::Product*>(as_product(node))->activation = activation;
       node.inputs[Slot::kSaved] = inputs[1];
     }
   }
@@ -163,9 +179,18 @@ Graph reordered(const Graph& graph, const std::vector<Value>& order) {
 
 }  // namespace
 
+const op::Product* as_product(const Node& node) {
+  const auto cast = [](const auto& kind) -> const op::Product* {
+    if constexpr (std::is_base_of_v<op::Product, std::decay_t<decltype(kind)>>) return &kind;
+    return nullptr;
+  };
+  return std::visit(cast, node.op);
+}
+
 Graph optimize(Graph graph, const Passes& passes) {
   if (passes.fold_batch_norm) fold_batch_norm(graph);
   graph = reordered(graph, schedule(graph, false));  // so that dead nodes do not count as readers
+  if (passes.mask_after_pooling) mask_after_pooling(graph);
   if (passes.fuse) fuse(graph);
   return reordered(graph, schedule(graph, passes.take_masks_early));
 }

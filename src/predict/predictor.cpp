@@ -47,6 +47,7 @@ Predictor::Predictor(std::shared_ptr<Backend> backend, Model model,
     : backend_(std::move(backend)), model_(std::move(model)), names_{model_.classes, model_.views} {
   if (checkpoint) network_.emplace(*backend_, tuned_weights(model_, std::move(*checkpoint)), 1);
   model_.policy();  // fails now, not at the first image
+  for (const Head& head : model_.heads) heads_.emplace_back(*backend_, head);
 }
 
 // Each call follows the policy from the start, on the logits that are kept. So the answer does not
@@ -121,8 +122,7 @@ std::optional<Logits> Predictor::logits_of(Index view) {
     });
   }
   if (given.features.empty()) return std::nullopt;
-  if (given.logits.empty())
-    given.logits = head_logits(*backend_, model_.head_of(view), {given.features}).values;
+  if (given.logits.empty()) given.logits = head_of(view).logits({given.features}).values;
   return given.logits;
 }
 
@@ -130,15 +130,15 @@ double Predictor::default_view_uncertainty(const Metric& metric) {
   View& view = views_[kDefaultView];
   if (view.uncertainty) return *view.uncertainty;
   const Logits logits = logits_of(kDefaultView).value();
-  HeadInputs inputs = {model_.head_of(kDefaultView), {view.features}, {logits}};
+  HeadInputs inputs = {head_of(kDefaultView), {view.features}, {logits}};
   std::vector<float> nudged;
   inputs.nudged_logits = [&] {
     network_.value().odin_logits(
-        stream_of(view.image.value()), inputs.head, {},
+        stream_of(view.image.value()), inputs.head.head(), {},
         [&](Index, std::span<const float> row) { nudged.assign(row.begin(), row.end()); });
     return FloatRows{nudged};
   };
-  view.uncertainty = measure_uncertainty(metric, *backend_, inputs, model_.settings.seed).front();
+  view.uncertainty = measure_uncertainty(metric, inputs, model_.settings.seed).front();
   return *view.uncertainty;
 }
 

@@ -7,6 +7,7 @@
 #include "method/metrics.h"
 #include "mvtta/classifier.h"
 #include "recipes/model.h"
+#include "training/head_runner.h"
 
 namespace mvtta {
 
@@ -45,6 +46,7 @@ class Predictor {
 
   View load(const GivenView& given) const;
   void store(const GivenViews& views);
+  HeadRunner& head_of(Index view) { return heads_[heads_.size() == 1 ? 0 : view]; }
   std::optional<Logits> logits_of(Index view);
   double default_view_uncertainty(const Metric& metric);
 
@@ -52,6 +54,7 @@ class Predictor {
   Model model_;
   SampleSet names_;  // the model's classes and views
   std::optional<Network> network_;
+  std::vector<HeadRunner> heads_;
   std::vector<View> views_;  // of the present sample
 };
 

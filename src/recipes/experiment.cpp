@@ -103,13 +103,13 @@ std::vector<double> Experiment::uncertainties(const Metric& metric, const Split&
   const auto lists = images_by_head(images_to_score(data, samples));
   for (Index head = 0; head < std::ssize(lists); ++head) {
     const std::vector<Index>& images = lists[head];
-    HeadInputs inputs = {model.heads[head], features(images)};
+    HeadRunner runner(backend(), model.heads[head]);
+    HeadInputs inputs = {runner, features(images)};
     for (const Index image : images) inputs.logits.push_back(logits[image]);
     inputs.nudged_logits = [&] {
-      return source().backbone()->odin_logits(items_at(data.images, images), inputs.head);
+      return source().backbone()->odin_logits(items_at(data.images, images), runner.head());
     };
-    const std::vector<double> part =
-        measure_uncertainty(metric, backend(), inputs, model.settings.seed);
+    const std::vector<double> part = measure_uncertainty(metric, inputs, model.settings.seed);
     for (Index i = 0; i < std::ssize(images); ++i) values[images[i]] = part[i];
   }
   return values;

@@ -9,14 +9,14 @@ namespace mvtta {
 
 // Some images, as one head sees them.
 struct HeadInputs {
-  const Head& head;
+  HeadRunner& head;
   FeatureRows features;
   std::vector<Logits> logits;  // the head's own, or out-of-fold ones that stand in for them
   std::function<FloatRows()> nudged_logits;  // ODIN's passes, which are run only if needed
 };
 
 // One value for each image. The seed draws the masks of MC dropout.
-std::vector<double> measure_uncertainty(const Metric& metric, Backend& backend,
-                                        const HeadInputs& inputs, std::uint64_t seed);
+std::vector<double> measure_uncertainty(const Metric& metric, const HeadInputs& inputs,
+                                        std::uint64_t seed);
 
 }  // namespace mvtta

@@ -33,7 +33,7 @@ class Program {
   // Waits for the last run, and copies an output or a Variable.
   virtual void read(Value value, std::span<float> result) = 0;
 
-  // The seconds that each node took in the last run, or nothing where they are not measured.
+  // The seconds that each node takes in a run, or nothing where they are not measured.
   virtual std::vector<double> node_seconds() const { return {}; }
 };
 
@@ -49,6 +49,10 @@ class Backend {
 
   // How many images to run at once unless the user says otherwise.
   virtual Index preferred_batch() const = 0;
+
+  // Whether a batch that is not full is best filled up with copies, rather than compiled for
+  // its own size.
+  virtual bool pads_batches() const { return false; }
 
   // A power of two by which ODIN multiplies its gradient, lest it underflow in 16 bits.
   virtual float gradient_scale() const { return 1; }

@@ -28,6 +28,23 @@ Graph head_training_graph(const Head& head, const TrainingSettings& settings) {
   return graph;
 }
 
+Graph head_graph(const Head& head, Index batch) {
+  Graph graph;
+  const HeadValues values =
+      append_head(graph, graph.input("features", {batch, head.inputs()}), head);
+  graph.outputs = {{"logits", values.logits}, {"last_input", values.last_input}};
+  return graph;
+}
+
+// A batch is one row, repeated for each pass.
+Graph dropout_graph(const Head& head, Index passes, std::uint64_t seed) {
+  Graph graph;
+  const Value features = graph.input("features", {passes, head.inputs()});
+  const Value step = graph.constant(Tensor::filled({1}, 0));
+  graph.outputs["logits"] = append_head(graph, features, head, false, step, seed).logits;
+  return graph;
+}
+
 }  // namespace
 
 HeadTrainer::HeadTrainer(Backend& backend, const Head& initial, const TrainingSettings& settings)
@@ -49,17 +66,14 @@ Trainer::Feed HeadTrainer::feed(const FeatureRows& rows) const {
   };
 }
 
-void run_head(Backend& backend, const Head& head, const FeatureRows& rows, const HeadSink& take) {
+void HeadRunner::run(const FeatureRows& rows, const Sink& take) {
   const Index count = std::ssize(rows);
   const Index batch = std::clamp<Index>(count, 1, 64);
-  Graph graph;
-  const HeadValues values =
-      append_head(graph, graph.input("features", {batch, head.inputs()}), head);
-  graph.outputs = {{"logits", values.logits}, {"last_input", values.last_input}};
-  Session session(backend, graph);
+  if (!by_batch_.contains(batch)) by_batch_.try_emplace(batch, backend_, head_graph(head_, batch));
+  Session& session = by_batch_.at(batch);
 
   for (Index first = 0; first < count; first += batch) {
-    session.write("features", gather(rows, first, batch, head.inputs()));
+    session.write("features", gather(rows, first, batch, head_.inputs()));
     session.run();
     const Tensor logits = session.read("logits");
     const Tensor last_input = session.read("last_input");
@@ -68,26 +82,24 @@ void run_head(Backend& backend, const Head& head, const FeatureRows& rows, const
   }
 }
 
-Matrix head_logits(Backend& backend, const Head& head, const FeatureRows& rows) {
-  Matrix logits = {0, head.classes()};
-  run_head(backend, head, rows, [&](std::span<const float> z, auto) { logits.append(widen(z)); });
+Matrix HeadRunner::logits(const FeatureRows& rows) {
+  Matrix logits = {0, head_.classes()};
+  run(rows, [&](std::span<const float> z, auto) { logits.append(widen(z)); });
   if (!std::ranges::all_of(logits.values, [](double z) { return std::isfinite(z); })) {
     fail("the network's logits are not finite: check the weights");
   }
   return logits;
 }
 
-// A batch is one row, repeated for each pass.
-void run_head_with_dropout(Backend& backend, const Head& head, const FeatureRows& rows,
-                           Index passes, std::uint64_t seed,
-                           const std::function<void(std::span<const float>)>& take) {
-  Graph graph;
-  const Value features = graph.input("features", {passes, head.inputs()});
-  const Value step = graph.constant(Tensor::filled({1}, 0));
-  graph.outputs["logits"] = append_head(graph, features, head, false, step, seed).logits;
-  Session session(backend, graph);
+void HeadRunner::run_with_dropout(const FeatureRows& rows, Index passes, std::uint64_t seed,
+                                  const std::function<void(std::span<const float>)>& take) {
+  const std::pair key(passes, seed);
+  if (!by_passes_and_seed_.contains(key)) {
+    by_passes_and_seed_.try_emplace(key, backend_, dropout_graph(head_, passes, seed));
+  }
+  Session& session = by_passes_and_seed_.at(key);
   for (const FeatureRow& row : rows) {
-    session.write("features", gather(FeatureRows(passes, row), 0, passes, head.inputs()));
+    session.write("features", gather(FeatureRows(passes, row), 0, passes, head_.inputs()));
     session.run();
     take(session.read("logits").values());
   }

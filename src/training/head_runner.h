@@ -21,19 +21,37 @@ class HeadTrainer : public Trainer {
   Feed feed(const FeatureRows& rows) const;
 };
 
-// Runs the head with dropout off. `take` gets each row's logits [classes] in turn, with the input
-// of the last layer.
-using HeadSink =
-    std::function<void(std::span<const float> logits, std::span<const float> last_input)>;
-void run_head(Backend& backend, const Head& head, const FeatureRows& rows, const HeadSink& take);
+// Runs a trained head. Each of its graphs is compiled when it is first needed, and then kept, so a
+// stream of single images compiles nothing after the first.
+class HeadRunner {
+ public:
+  HeadRunner(Backend& backend, Head head) : backend_(backend), head_(std::move(head)) {}
 
-// Those logits as a matrix [rows, classes]. They must be finite.
-Matrix head_logits(Backend& backend, const Head& head, const FeatureRows& rows);
+  // With dropout off. `take` gets each row's logits [classes] in turn, with the input of the last
+  // layer.
+  using Sink =
+      std::function<void(std::span<const float> logits, std::span<const float> last_input)>;
+  void run(const FeatureRows& rows, const Sink& take);
 
-// Runs the head with dropout on. `take` gets each row's logits [passes, classes] in turn. Every row
-// meets the same masks, so its result depends on nothing but itself and the seed.
-void run_head_with_dropout(Backend& backend, const Head& head, const FeatureRows& rows,
-                           Index passes, std::uint64_t seed,
-                           const std::function<void(std::span<const float>)>& take);
+  // Those logits as a matrix [rows, classes]. They must be finite.
+  Matrix logits(const FeatureRows& rows);
+
+  // With dropout on. `take` gets each row's logits [passes, classes] in turn. Every row meets the
+  // same masks, so its result depends on nothing but itself and the seed.
+  void run_with_dropout(const FeatureRows& rows, Index passes, std::uint64_t seed,
+                        const std::function<void(std::span<const float>)>& take);
+
+  const Head& head() const { return head_; }
+
+ private:
+  Backend& backend_;
+  Head head_;
+  std::map<Index, Session> by_batch_;
+  std::map<std::pair<Index, std::uint64_t>, Session> by_passes_and_seed_;
+};
+
+inline Matrix head_logits(Backend& backend, const Head& head, const FeatureRows& rows) {
+  return HeadRunner(backend, head).logits(rows);
+}
 
 }  // namespace mvtta

@@ -19,7 +19,7 @@ namespace {
 // Ends the program with CTest's status for "skipped" where there is no GPU.
 std::unique_ptr<Backend> gpu(Precision precision = Precision::kStrict,
                              CudaProducts products = CudaProducts::kLibraries) {
-  const std::string reason = why_no_cuda();
+  const std::string reason = search_for_gpu().problem;
   if (!reason.empty()) {
     std::printf("skipped: %s\n", reason.c_str());
     std::exit(77);
@@ -98,9 +98,10 @@ TEST_CASE("fine-tuning, and MC dropout on its head, follow the reference") {
     tuner.train_epoch(images, {0, 1, 2});
     Tensors results = tuner.backbone();
     std::vector<float> logits;
-    run_head_with_dropout(
-        backend, tuner.head(), {features.row(0), features.row(1)}, 10, 0,
-        [&](auto passes) { logits.insert(logits.end(), passes.begin(), passes.end()); });
+    HeadRunner(backend, tuner.head())
+        .run_with_dropout({features.row(0), features.row(1)}, 10, 0, [&](auto passes) {
+          logits.insert(logits.end(), passes.begin(), passes.end());
+        });
     results["logits"] = Tensor({2, 10, 3}, logits);
     return results;
   };
@@ -144,6 +145,72 @@ TEST_CASE("a value that outgrows 16 bits is an error, and spoils no later run") 
   const auto run = [&](float x) { return session.evaluate({{"x", Tensor::filled({1, 1, 8}, x)}}); };
   CHECK(test::fails_with("--precision strict", [&] { run(40'000); }));
   CHECK(run(20'000).at("y")[0] == 40'000);
+}
+
+// Two layers with these weights, each with a ReLU that a library would fuse.
+Graph two_layers(Index size, float first, float second) {
+  Graph graph;
+  Value x = layer::relu(graph, graph.input("x", {1, 4, 4, 8}));
+  for (const float weight : {first, second}) {
+    const Value weights = graph.constant(Tensor::filled({8, 8, size, size}, weight));
+    const Value bias = graph.constant(Tensor::filled({8}, 0));
+    x = layer::relu(graph, layer::conv(graph, x, weights, bias, 1, size / 2));
+  }
+  graph.outputs["y"] = x;
+  return graph;
+}
+
+// Whether the graph, on an input "x" that is filled with this value, asks for --precision strict.
+bool overflows(Backend& backend, const Graph& graph, float x) {
+  return test::fails_with("--precision strict", [&] {
+    Session(backend, graph).evaluate({{"x", Tensor::filled(graph[0].shape, x)}});
+  });
+}
+
+TEST_CASE("an overflow is caught where a later ReLU would hide it") {
+  for (const CudaProducts products : {CudaProducts::kLibraries, CudaProducts::kHandWritten}) {
+    const auto backend = gpu(Precision::kFast, products);
+    for (const Index size : {1, 3}) {
+      CHECK(overflows(*backend, two_layers(size, 100, -1), 100));  // +infinity, and then 0
+      CHECK(!overflows(*backend, two_layers(size, 100, -1), 1));
+      CHECK(overflows(*backend, two_layers(size, -1e5F, 1), 1));  // a weight
+    }
+  }
+}
+
+TEST_CASE("an overflow is caught where only a residual carries it on") {
+  Graph graph;
+  const auto product = [&](Value x, float weight) {
+    return layer::conv(graph, x, graph.constant(Tensor::filled({8, 8, 1, 1}, weight)), kAbsent, 1,
+                       0);
+  };
+  const Value large = layer::relu(graph, product(graph.input("x", {1, 4, 4, 8}), 100));
+  const Value branch = product(layer::relu(graph, product(large, -1)), 1);
+  const Value sum = layer::relu(graph, layer::add(graph, branch, large));
+  graph.outputs["y"] = layer::relu(graph, product(sum, -1));
+  const auto backend = gpu(Precision::kFast);
+  CHECK(overflows(*backend, graph, 100));
+  CHECK(!overflows(*backend, graph, 1));
+}
+
+TEST_CASE("an overflow is caught where pooling or attention would hide it") {
+  const auto backend = gpu(Precision::kFast);
+  const auto hides = [&](const Shape& shape, Index large, const auto& append) {
+    std::vector<float> values(element_count(shape), 0.5F);
+    values[large] = -40'000;
+    Graph graph = doubling(shape);
+    graph.outputs["y"] = append(graph, graph.outputs["y"]);
+    return !test::fails_with("--precision strict", [&] {
+      Session(*backend, graph).evaluate({{"x", Tensor(shape, values)}});
+    });
+  };
+  CHECK(!hides({1, 2, 2, 8}, 0, [](Graph& g, Value x) {
+    return layer::max_pool(g, x, {2, 2, 0});
+  }));
+  for (const Index width : {8, 64}) {  // in the first token's key
+    CHECK(!hides({1, 5, 3 * width}, width,
+                 [](Graph& g, Value x) { return layer::attention(g, x, 1); }));
+  }
 }
 
 TEST_CASE("a tensor too large to index asks for a smaller batch") {

@@ -9,37 +9,17 @@
 #include <utility>
 
 #include "backends/cuda/cuda_backend.h"
-#include "core/threads.h"
-#include "devices/devices.h"
+
 #include "devices/selftest.h"
-#include "emulator/machine.h"
+
 #include "features/network.h"
-#include "support/files.h"
+#include "fresh_machine.h"
 
 namespace mvtta {
 namespace {
 
-using emulator::Machine;
-
-struct OnAFreshMachine {
-  Machine& machine = emulator::machine();
-
-  OnAFreshMachine() {
-    set_thread_count(1);
-    machine = {};
-  }
-  ~OnAFreshMachine() {
-    CHECK(emulator::memory_in_use() == 0);
-    machine = {};
-  }
-};
-
-std::unique_ptr<Backend> gpu() {
-  return make_cuda_backend(Precision::kStrict, CudaProducts::kLibraries);
-}
-
-std::string name_of(const std::string& device) {
-  return open_backend(device, Precision::kStrict)->name();
+std::unique_ptr<Backend> gpu(Precision precision = Precision::kStrict) {
+  return make_cuda_backend(precision, CudaProducts::kLibraries);
 }
 
 bool passes_op_table(Backend& backend) {
@@ -47,9 +27,10 @@ bool passes_op_table(Backend& backend) {
 }
 
 TEST_CASE_FIXTURE(OnAFreshMachine, "the device's name picks who computes the products") {
-  CHECK(name_of("cuda-handwritten") == "cuda-emulated-handwritten-handwritten-strict");
+  CHECK(name_of("cuda-handwritten") == "cuda-emulated-handwritten-strict");
   CHECK(machine.library_calls == 0);
-  CHECK(name_of("auto") == "cuda-emulated-cudnn0-cublas0-strict");
+  CHECK(name_of("auto") == "cuda-emulated-cublas0-strict");
+  CHECK(name_of("auto", Precision::kFast) == "cuda-emulated-cudnn0-cublas0-fast");
   CHECK(machine.library_calls > 0);
 }
 
@@ -59,11 +40,41 @@ TEST_CASE_FIXTURE(OnAFreshMachine, "without a GPU, auto takes the CPU and cuda s
   CHECK(test::fails_with("no CUDA-capable device", [] { name_of("cuda"); }));
 }
 
-TEST_CASE_FIXTURE(OnAFreshMachine, "a GPU that computes wrongly is refused") {
-  SUBCASE("in products") { machine.product_error = 1e-3F; }
-  SUBCASE("in convolutions") { machine.convolution_error = 1e-3F; }
+TEST_CASE_FIXTURE(OnAFreshMachine, "a driver that is too old is not taken for a missing GPU") {
+  machine.driver = 11040;
+  CHECK(!search_for_gpu().none_there);  // so that auto warns
+  CHECK(test::fails_with("driver is too old: it supports CUDA 11.4", [] { name_of("cuda"); }));
+  CHECK(name_of("auto") == name_of("cpu"));
+}
+
+TEST_CASE_FIXTURE(OnAFreshMachine, "a GPU that fails the short self-test is refused") {
+  machine.fault = {emulator::Call::kProduct, 1e-3F};
   CHECK(test::fails_with("computes wrongly", [] { name_of("cuda"); }));
   CHECK(name_of("auto") == name_of("cpu"));
+}
+
+TEST_CASE_FIXTURE(OnAFreshMachine, "a library that fails is not taken to have declined") {
+  machine.libraries_fail = true;
+  const OpCase product = linear_case({1, 4, 8}, 8, true);
+  const OpCase convolution = conv_case({1, 4, 4, 8}, 8, {3, 1, 1}, true);
+  CHECK(test::fails_with("cublasLtMatmul", [&] { run_case(*gpu(), product); }));
+  CHECK(test::fails_with("cudnnBackendExecute",
+                         [&] { run_case(*gpu(Precision::kFast), convolution); }));
+}
+
+TEST_CASE_FIXTURE(OnAFreshMachine, "attention makes as many library calls for any batch") {
+  const auto calls = [&](Index images, Index heads) {
+    Graph graph;
+    const Value qkv = graph.input("qkv", {images, 5, 3 * heads * 4});
+    graph.outputs["dqkv"] =
+        graph.add(op::AttentionGradient{heads}, {qkv, graph.input("dy", {images, 5, heads * 4})},
+                  graph[qkv].shape);
+    machine.library_calls = 0;
+    const auto backend = gpu();
+    const Session session(*backend, graph);
+    return machine.library_calls;
+  };
+  CHECK(calls(3, 4) == calls(1, 1));
 }
 
 TEST_CASE_FIXTURE(OnAFreshMachine, "a GPU with no memory left is passed over") {
@@ -74,16 +85,17 @@ TEST_CASE_FIXTURE(OnAFreshMachine, "a GPU with no memory left is passed over") {
 
 TEST_CASE_FIXTURE(OnAFreshMachine, "what the libraries decline to fuse is done apart") {
   machine.libraries_decline = Machine::kFusedCalls;
-  CHECK(passes_op_table(*gpu()));
+  CHECK(passes_op_table(*gpu(Precision::kFast)));
   const Index unfused_calls = std::exchange(machine.library_calls, 0);
   machine.libraries_decline = Machine::kNothing;
-  CHECK(passes_op_table(*gpu()));
+  CHECK(passes_op_table(*gpu(Precision::kFast)));
   CHECK(machine.library_calls == unfused_calls);
 }
 
 TEST_CASE_FIXTURE(OnAFreshMachine, "what the libraries decline altogether goes to our kernel") {
   machine.libraries_decline = Machine::kEverything;
   CHECK(passes_op_table(*gpu()));
+  CHECK(passes_op_table(*gpu(Precision::kFast)));
   CHECK(machine.library_calls == 0);
 }
 

@@ -1,6 +1,7 @@
 # backend_test.cpp runs twice: as test_gpu on a real GPU, if there is one, and as test_cuda on the
 # emulator. The emulator's objects define the kernels and CUDA's functions, so the linker leaves the
 # real ones in their archives.
+add_custom_target(gpu_programs DEPENDS mvtta)  # what `make gpu-check` needs
 if(NOT MVTTA_CUDA)
   return()
 endif()
@@ -23,6 +24,7 @@ cuda_objects(cuda_backend_test ${here}/backend_test.cpp)
 target_compile_options(cuda_backend_test PRIVATE -O0)
 cuda_program(test_gpu $<TARGET_OBJECTS:cuda_backend_test>)
 add_dependencies(tests test_gpu)
+add_dependencies(gpu_programs test_gpu)
 add_test(NAME gpu COMMAND test_gpu)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
 
@@ -57,7 +59,14 @@ file(GLOB emulator CONFIGURE_DEPENDS ${here}/emulator/*.cpp)
 cuda_objects(cuda_emulator ${emulator})
 set_source_files_properties(${here}/emulator/threads.cpp PROPERTIES COMPILE_OPTIONS
                             "-fno-sanitize=all;-fcf-protection=none")
-cuda_objects(cuda_machine_test ${here}/machine_test.cpp)
+cuda_objects(cuda_machine_test ${here}/machine_test.cpp ${here}/checked_gpu_test.cpp
+             ${here}/cudnn_parts_test.cpp)
+file(CONFIGURE OUTPUT cudnn_stand_in.cpp
+     CONTENT [[extern "C" unsigned long cudnnGetCudartVersion() { return 12090; }]])
+add_library(cudnn_stand_in MODULE EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/cudnn_stand_in.cpp)
+add_dependencies(cuda_machine_test cudnn_stand_in)
+target_compile_definitions(cuda_machine_test PRIVATE
+                           MVTTA_CUDNN_STAND_IN="$<TARGET_FILE:cudnn_stand_in>")
 target_compile_options(cuda_machine_test PRIVATE -O0)
 
 set(library_calls ${cuda_sources})

@@ -54,12 +54,13 @@ TEST_CASE("the six metrics, through a backbone and a head, match autograd") {
     std::vector<double> z;
     std::vector<double> h;
     std::vector<double> passes;
-    run_head(reference(), head, {features}, [&](auto logits, auto last_input) {
+    HeadRunner(reference(), head).run({features}, [&](auto logits, auto last_input) {
       z = widen(logits);
       h = widen(last_input);
     });
-    run_head_with_dropout(reference(), head, {features}, 10, 8,
-                          [&](auto row) { passes = widen(row); });
+    HeadRunner(reference(), head).run_with_dropout({features}, 10, 8, [&](auto row) {
+      passes = widen(row);
+    });
     CHECK(near(entropy(z), expected[i]["entropy"], 1e-5));
     CHECK(near(nll(z), expected[i]["nll"], 1e-5));
     CHECK(near(brier(z), expected[i]["brier"], 1e-5));

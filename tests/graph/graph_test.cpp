@@ -74,8 +74,8 @@ TEST_CASE("gradients agree with finite differences") {
 TEST_CASE("each pass keeps the results") {
   const auto backend = make_reference_backend();
   for (const OpCase& op_case : network_cases()) {
-    for (bool Passes::*pass :
-         {&Passes::fold_batch_norm, &Passes::fuse, &Passes::take_masks_early}) {
+    for (bool Passes::*pass : {&Passes::fold_batch_norm, &Passes::fuse, &Passes::mask_after_pooling,
+                               &Passes::take_masks_early}) {
       Passes only = Passes::none();
       only.*pass = true;
       const CaseReport report = check_case(*backend, op_case, only);

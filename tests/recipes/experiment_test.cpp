@@ -102,8 +102,9 @@ TEST_CASE("MC dropout repeats for a seed, differs between seeds, and is entropy 
   const Tensor features = Random(1).tensor({1, 12}, -4, 4);
   Head head = paper_head(12, 3, 0);
   const auto value = [&](const std::string& metric, Index seed) {
-    const Matrix z = head_logits(*backend, head, {features.values()});
-    return measure_uncertainty(*find_metric(metric), *backend, {head, {features.values()}, {z[0]}},
+    HeadRunner runner(*backend, head);
+    const Matrix z = runner.logits({features.values()});
+    return measure_uncertainty(*find_metric(metric), {runner, {features.values()}, {z[0]}},
                                seed)[0];
   };
   CHECK(value("mcd", 1) == value("mcd", 1));

@@ -1,5 +1,5 @@
-// 3x3 convolution on tiles of 4x4 outputs (kernels/cpu/winograd.h has the formula). Once tiles and
-// filters are transformed, each of the 36 points is a matrix product of its own, over channels.
+// 3x3 convolution on tiles of 4x4 outputs (graph/winograd_matrices.h has the formula). Once tiles
+// and filters are transformed, each of the 36 points is a matrix product of its own, over channels.
 #include <algorithm>
 
 #include "backends/cpu/steps.h"

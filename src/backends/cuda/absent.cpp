@@ -4,8 +4,10 @@
 
 namespace mvtta {
 
-std::string why_no_cuda() { return "this program was built without the CUDA toolkit"; }
+GpuSearch search_for_gpu() { return {"this program was built without the CUDA toolkit", true}; }
 
-std::unique_ptr<Backend> make_cuda_backend(Precision, CudaProducts) { fail(why_no_cuda()); }
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision, CudaProducts) {
+  fail(search_for_gpu().problem);
+}
 
 }  // namespace mvtta

@@ -4,91 +4,92 @@
 #include <new>
 
 namespace mvtta::cuda {
-namespace {
-
-Matrix transposed(Matrix matrix) {
-  matrix.transposed = true;
-  return matrix;
-}
-
-}  // namespace
 
 // y = p v
 Step Attention::forward(void* qkv, void* y) {
-  if (context_.type == Type::kHalf && width() == kFusedAttentionWidth) {
-    return [=, stream = context_.stream, s = sizes_] {
-      fused_attention(stream, qkv, y, s.n, s.tokens, s.queries, s.heads);
-    };
-  }
-  const Memory memory = memory_for_scores(1);
-  const Matrix p = scores(memory, 0);
-  return in_turn({probabilities(qkv, p),
-                  multiply(p, part(qkv, kV), mixed(y), sizes_.queries, width(), sizes_.tokens)},
-                 memory);
+  if (is_fused()) return later(fused_attention, context_.stream, qkv, y, sizes_);
+  const Matrices m = place_matrices(false);
+  return in_turn(
+      {probabilities(qkv, m), multiply(m.p, m.v, m.y, sizes_.queries, sizes_.width, sizes_.tokens),
+       later(join_heads, context_, m.y.data, y, y_layout())},
+      m.memory);
 }
 
 // Computing p again is cheaper than keeping it for every layer.
 Step Attention::gradient(void* qkv, void* dy, void* dqkv) {
-  const Memory memory = memory_for_scores(2);
-  const Matrix p = scores(memory, 0);
-  const Matrix dp = scores(memory, 1);
-  const int queries = sizes_.queries;
-  const int tokens = sizes_.tokens;
-  const Index bytes = Index{sizes_.n} * tokens * 3 * sizes_.channels * size_of(context_.type);
+  if (is_fused()) {
+    const Memory rows = scratch_.at_least(Index{sizes_.score_rows()} * 2 * sizeof(float));
+    return in_turn(
+        {later(fused_attention_gradient, context_.stream, qkv, dy, dqkv, rows.get(), sizes_)},
+        rows);
+  }
+  const Matrices m = place_matrices(true);
+  const int queries = sizes_.queries, tokens = sizes_.tokens, width = sizes_.width;
+  const Index dq_bytes = static_cast<char*>(m.dk.data) - static_cast<char*>(m.dq.data);
   const Step clear_unused_queries = [=, stream = context_.stream] {
-    if (queries < tokens) CHECK_CUDA(cudaMemsetAsync, dqkv, 0, bytes, stream);
-  };
-  const Step through_softmax = [=, context = context_, rows = score_rows()] {
-    softmax_gradient(context, p.data, dp.data, rows, tokens);
+    if (queries < tokens) CHECK_CUDA(cudaMemsetAsync, m.dq.data, 0, dq_bytes, stream);
   };
   return in_turn(
-      {clear_unused_queries, probabilities(qkv, p),
-       multiply(transposed(p), mixed(dy), part(dqkv, kV), tokens, width(), queries),
-       multiply(mixed(dy), transposed(part(qkv, kV)), dp, queries, tokens, width()),
-       through_softmax,
-       multiply(dp, part(qkv, kK), part(dqkv, kQ), queries, width(), tokens, scale()),
-       multiply(transposed(dp), part(qkv, kQ), part(dqkv, kK), tokens, width(), queries, scale())},
-      memory);
+      {clear_unused_queries, probabilities(qkv, m),
+       later(split_heads, context_, dy, m.y.data, y_layout()),
+       multiply(transposed(m.p), m.y, m.dv, tokens, width, queries),
+       multiply(m.y, transposed(m.v), m.dp, queries, tokens, width),
+       later(softmax_gradient, context_, m.p.data, m.dp.data, sizes_.score_rows(), tokens),
+       multiply(m.dp, m.k, m.dq, queries, width, tokens, scale()),
+       multiply(transposed(m.dp), m.q, m.dk, tokens, width, queries, scale()),
+       later(join_heads, context_, m.dq.data, dqkv, qkv_layout())},
+      m.memory);
 }
 
 // p = softmax(q k' / sqrt(width))
-Step Attention::probabilities(void* qkv, Matrix p) {
-  const int tokens = sizes_.tokens;
+Step Attention::probabilities(void* qkv, const Matrices& m) {
   return in_turn(
-      {multiply(part(qkv, kQ), transposed(part(qkv, kK)), p, sizes_.queries, tokens, width(),
-                scale()),
-       [=, context = context_, rows = score_rows()] { softmax(context, p.data, rows, tokens); }});
+      {later(split_heads, context_, qkv, m.q.data, qkv_layout()),
+       multiply(m.q, transposed(m.k), m.p, sizes_.queries, sizes_.tokens, sizes_.width, scale()),
+       later(softmax, context_, m.p.data, sizes_.score_rows(), sizes_.tokens)});
 }
 
 Step Attention::multiply(Matrix a, Matrix b, Matrix c, int rows, int columns, int depth,
                          float scale) {
-  return products_.multiply(context_.type,
-                            {a, b, c, rows, columns, depth, scale, sizes_.n, sizes_.heads});
+  return products_.multiply(context_,
+                            {a, b, c, rows, columns, depth, scale, sizes_.n * sizes_.heads});
 }
 
-Matrix Attention::part(void* qkv, Part which) const {
-  const int token = 3 * sizes_.channels;
-  char* start = static_cast<char*>(qkv) + which * sizes_.channels * size_of(context_.type);
-  return {start, token, sizes_.tokens * token, width()};
+Attention::Matrices Attention::place_matrices(bool for_gradient) {
+  const AttentionSizes& s = sizes_;
+  const Index bytes = Index{s.n} * s.heads * size_of(context_.type);  // for one element of each
+  const auto aligned = [](Index size) { return (size + 255) / 256 * 256; };
+  const Index part = bytes * s.tokens * s.width;
+  const Index mixed = aligned(bytes * s.queries * s.width);
+  const Index scores = aligned(bytes * s.queries * padded(s.tokens));
+  if (scores / size_of(context_.type) > kMaxElements) throw std::bad_alloc();
+  const Index forward = aligned(3 * part) + mixed + scores;
+  const Memory memory = scratch_.at_least(for_gradient ? 2 * forward - mixed : forward);
+
+  const auto matrix = [&](Index offset, int rows, int columns) {
+    return Matrix{advanced(memory.get(), offset), columns, rows * columns};
+  };
+  const auto tokens_at = [&](Index offset) { return matrix(offset, s.tokens, s.width); };
+  const auto scores_at = [&](Index offset) { return matrix(offset, s.queries, padded(s.tokens)); };
+  Matrices m{memory,
+             tokens_at(0),
+             tokens_at(part),
+             tokens_at(2 * part),
+             matrix(aligned(3 * part), s.queries, s.width),
+             scores_at(forward - scores)};
+  if (for_gradient) {
+    m.dq = tokens_at(forward);
+    m.dk = tokens_at(forward + part);
+    m.dv = tokens_at(forward + 2 * part);
+    m.dp = scores_at(forward + aligned(3 * part));
+  }
+  return m;
 }
 
-Matrix Attention::mixed(void* y) const {
-  return {y, sizes_.channels, sizes_.queries * sizes_.channels, width()};
+bool Attention::is_fused() const {
+  return context_.type == Type::kHalf && sizes_.width == kFusedAttentionWidth;
 }
 
-Matrix Attention::scores(const Memory& memory, int which) const {
-  const int row = padded(sizes_.tokens);
-  const Index offset = Index{which} * score_rows() * row * size_of(context_.type);
-  return {static_cast<char*>(memory.get()) + offset, row, sizes_.heads * sizes_.queries * row,
-          sizes_.queries * row};
-}
-
-Memory Attention::memory_for_scores(int count) {
-  const Index elements = Index{score_rows()} * padded(sizes_.tokens);
-  if (elements > kMaxElements) throw std::bad_alloc();
-  return scratch_.at_least(count * elements * size_of(context_.type));
-}
-
-float Attention::scale() const { return 1 / std::sqrt(static_cast<float>(width())); }
+float Attention::scale() const { return 1 / std::sqrt(static_cast<float>(sizes_.width)); }
 
 }  // namespace mvtta::cuda

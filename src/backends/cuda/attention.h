@@ -5,41 +5,40 @@
 
 namespace mvtta::cuda {
 
-// Attention as one matrix product for each image and head, with our softmax between the products.
-// They read q, k and v where they lie in qkv [n, tokens, 3 * channels], so nothing is rearranged.
-// The 16-bit forward pass has a faster kernel of its own for ViT-B/16's heads.
+// In 16 bits, heads of the usual width have fused kernels. Otherwise the heads are moved apart, so
+// that each product is one call for all images and heads, with our softmax between the products.
 class Attention {
  public:
-  struct Sizes {
-    int n, tokens, channels, heads;
-    int queries;  // all tokens, or the first alone
-  };
-
-  Attention(Products& products, Scratch& scratch, Context context, Sizes sizes)
+  Attention(Products& products, Scratch& scratch, Context context, AttentionSizes sizes)
       : products_(products), scratch_(scratch), context_(context), sizes_(sizes) {}
 
   Step forward(void* qkv, void* y);
   Step gradient(void* qkv, void* dy, void* dqkv);
 
  private:
-  enum Part { kQ, kK, kV };
+  // A matrix for each image and head. The scratch memory holds them in this order.
+  struct Matrices {
+    Memory memory;
+    Matrix q, k, v;     // [tokens, width]
+    Matrix y;           // [queries, width]; for the gradient, dy
+    Matrix p;           // [queries, tokens]
+    Matrix dq, dk, dv;  // These and dp are only for the gradient.
+    Matrix dp;
+  };
 
-  Matrix part(void* qkv, Part which) const;              // [tokens, width]
-  Matrix mixed(void* y) const;                           // [queries, width]
-  Matrix scores(const Memory& memory, int which) const;  // [queries, tokens]
-  Memory memory_for_scores(int count);
-
+  Matrices place_matrices(bool for_gradient);
   Step multiply(Matrix a, Matrix b, Matrix c, int rows, int columns, int depth, float scale = 1);
-  Step probabilities(void* qkv, Matrix p);
+  Step probabilities(void* qkv, const Matrices& m);
 
-  int width() const { return sizes_.channels / sizes_.heads; }
-  int score_rows() const { return sizes_.n * sizes_.heads * sizes_.queries; }
+  bool is_fused() const;
+  HeadLayout qkv_layout() const { return {sizes_.n, sizes_.tokens, 3, sizes_.heads, sizes_.width}; }
+  HeadLayout y_layout() const { return {sizes_.n, sizes_.queries, 1, sizes_.heads, sizes_.width}; }
   float scale() const;
 
   Products& products_;
   Scratch& scratch_;
   Context context_;
-  Sizes sizes_;
+  AttentionSizes sizes_;
 };
 
 }  // namespace mvtta::cuda

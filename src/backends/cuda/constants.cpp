@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/error.h"
+
 namespace mvtta::cuda {
 namespace {
 
@@ -11,8 +13,8 @@ bool same(const op::Constant& a, const op::Constant& b) {
 }
 
 // The tensor travels as it is. The GPU then scales, reorders and rounds it.
-Memory upload(const op::Constant& constant, Storage storage, cudaStream_t stream,
-              Scratch& staging) {
+Memory upload(const op::Constant& constant, Storage storage, Context context, Scratch& staging) {
+  cudaStream_t stream = context.stream;
   const Tensor& tensor = constant.tensor;
   const Tensor& scale = constant.row_scale;
   const Memory raw = staging.at_least((tensor.size() + scale.size()) * sizeof(float));
@@ -28,17 +30,22 @@ Memory upload(const op::Constant& constant, Storage storage, cudaStream_t stream
   Memory packed = device_memory(tensor.size() * size_of(storage.type));
   const Index rows = tensor.shape()[0];
   const Index taps = storage.is_filter ? tensor.shape()[2] * tensor.shape()[3] : 1;
-  pack_weights({stream, storage.type}, weights, row_scale, packed.get(), rows,
-               tensor.size() / rows / taps, taps);
+  pack_weights(context, weights, row_scale, packed.get(), rows, tensor.size() / rows / taps, taps);
   check(cudaGetLastError(), "packing weights");
+  int overflowed = 0;
+  if (context.overflow != nullptr) {
+    CHECK_CUDA(cudaMemcpyAsync, &overflowed, context.overflow, sizeof(int), cudaMemcpyDeviceToHost,
+               stream);
+  }
   CHECK_CUDA(cudaStreamSynchronize, stream);
+  if (overflowed != 0) fail("a weight is too large for 16 bits on the GPU; use --precision strict");
   tensor.release_pages();
   return packed;
 }
 
 }  // namespace
 
-Memory Constants::get(const op::Constant& constant, Storage storage, cudaStream_t stream,
+Memory Constants::get(const op::Constant& constant, Storage storage, Context context,
                       Scratch& staging) {
   std::erase_if(copies_, [](const auto& entry) { return entry.second.expired(); });
   const auto [first, last] = copies_.equal_range(constant.tensor.data());
@@ -49,7 +56,7 @@ Memory Constants::get(const op::Constant& constant, Storage storage, cudaStream_
     }
   }
   const auto copy =
-      std::make_shared<Copy>(Copy{constant, storage, upload(constant, storage, stream, staging)});
+      std::make_shared<Copy>(Copy{constant, storage, upload(constant, storage, context, staging)});
   copies_.emplace(constant.tensor.data(), copy);
   return {copy, copy->memory.get()};
 }

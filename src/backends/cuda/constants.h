@@ -11,7 +11,8 @@ namespace mvtta::cuda {
 // The device's copies of constants. Each is made once, and lasts while any Program uses it.
 class Constants {
  public:
-  Memory get(const op::Constant& constant, Storage storage, cudaStream_t stream, Scratch& staging);
+  // A weight that outgrows 16 bits is an Error.
+  Memory get(const op::Constant& constant, Storage storage, Context context, Scratch& staging);
 
  private:
   struct Copy {

@@ -2,13 +2,25 @@
 //
 // cuBLAS is column-major, so it sees each of our row-major matrices as its transpose. We ask for
 // c' = b' a': its A is our b, its B is our a, and its bias runs along our columns.
+#include "backends/cuda/libraries.h"
+
+namespace mvtta::cuda {
+
+// The libraries' GELU is the tanh approximation, so that one stays with our kernel.
+Epilogue Cublas::fusable(const Epilogue& epilogue) {
+  const bool relu = epilogue.activation == Activation::kRelu;
+  return {epilogue.bias, epilogue.residual, relu ? Activation::kRelu : Activation::kNone};
+}
+
+}  // namespace mvtta::cuda
+
+#ifdef MVTTA_CUBLAS_LIBRARY
+
 #include <cublasLt.h>
 
 #include <new>
 
-#include "backends/cuda/libraries.h"
 #include "backends/cuda/shared_library.h"
-#include "core/error.h"
 
 namespace mvtta::cuda {
 namespace {
@@ -26,51 +38,36 @@ void* library() {
 void check_status(cublasStatus_t status, const char* call) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
-  fail(call, ": ", CUBLAS(cublasLtGetStatusString)(status));
+  const std::string message = concat(call, ": ", CUBLAS(cublasLtGetStatusString)(status));
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) throw Declined(message);
+  fail(message);
 }
 
-// cuBLAS strides over one batch axis. The longer of our two goes to it, and we loop over the other.
-struct Batches {
-  int count;
-  int calls;
-  int Matrix::*stride;
-  int Matrix::*call_stride;
-};
-
-Batches split_batches(const MatrixProduct& p) {
-  if (p.outer > p.inner) return {p.outer, p.inner, &Matrix::outer_stride, &Matrix::inner_stride};
-  return {p.inner, p.outer, &Matrix::inner_stride, &Matrix::outer_stride};
+// The largest power of two, up to 256, that divides the address.
+std::uint32_t alignment(const void* address) {
+  const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(address) | 256;
+  return bits & -bits;
 }
 
 // One matrix, in cuBLAS's terms.
 struct Operand {
   std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout;
-  char* data;
-  Index call_bytes;
-
-  char* at(int call) const { return data + call * call_bytes; }
-
-  // The largest power of two, up to 256, that divides the address in every call.
-  std::uint32_t alignment() const {
-    const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(data) | call_bytes | 256;
-    return bits & -bits;
-  }
+  void* data;
 };
 
 // `rows` and `columns` are as the product uses the matrix.
-Operand describe(const Matrix& matrix, int rows, int columns, Type type, const Batches& batches) {
+Operand describe(const Matrix& matrix, int rows, int columns, Type type, int batch) {
   if (matrix.transposed) std::swap(rows, columns);
   cublasLtMatrixLayout_t layout = nullptr;
   CHECK_CUBLAS(cublasLtMatrixLayoutCreate, &layout, type == Type::kHalf ? CUDA_R_16F : CUDA_R_32F,
                columns, rows, matrix.row_stride);
-  Operand operand{own(layout, CUBLAS(cublasLtMatrixLayoutDestroy)), static_cast<char*>(matrix.data),
-                  batches.calls > 1 ? Index{matrix.*batches.call_stride} * size_of(type) : 0};
+  Operand operand{own(layout, CUBLAS(cublasLtMatrixLayoutDestroy)), matrix.data};
   const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
     CHECK_CUBLAS(cublasLtMatrixLayoutSetAttribute, layout, attribute, &value, sizeof value);
   };
-  if (batches.count > 1) {
-    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, std::int32_t{batches.count});
-    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{matrix.*batches.stride});
+  if (batch > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, std::int32_t{batch});
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{matrix.batch_stride});
   }
   return operand;
 }
@@ -99,7 +96,8 @@ auto describe_operation(const MatrixProduct& product, const Epilogue& epilogue) 
 // By cuBLAS's heuristic and not by timing, so that every run takes the same one.
 cublasLtMatmulHeuristicResult_t choose_algorithm(cublasLtHandle_t handle,
                                                  cublasLtMatmulDesc_t operation, const Operand& a,
-                                                 const Operand& b, const Operand& c) {
+                                                 const Operand& b, const Operand& c,
+                                                 const void* addend) {
   cublasLtMatmulPreference_t preference = nullptr;
   CHECK_CUBLAS(cublasLtMatmulPreferenceCreate, &preference);
   const auto owner = own(preference, CUBLAS(cublasLtMatmulPreferenceDestroy));
@@ -109,16 +107,16 @@ cublasLtMatmulHeuristicResult_t choose_algorithm(cublasLtHandle_t handle,
   set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMaxWorkspace);
   // The other schemes would round the parts of a split sum to 16 bits.
   set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, b.alignment());
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, a.alignment());
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, c.alignment());
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, c.alignment());
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(b.data));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(a.data));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(addend));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(c.data));
 
   cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
   CHECK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, handle, operation, b.layout.get(), a.layout.get(),
                c.layout.get(), c.layout.get(), preference, 1, &best, &found);
-  if (found == 0) fail("cuBLAS has no algorithm for a product");
+  if (found == 0) throw Declined("cuBLAS has no algorithm for a product");
   check_status(best.state, "cublasLtMatmulAlgoGetHeuristic");
   return best;
 }
@@ -126,6 +124,12 @@ cublasLtMatmulHeuristicResult_t choose_algorithm(cublasLtHandle_t handle,
 }  // namespace
 
 Cublas::Cublas() {
+  try {
+    library();
+  } catch (const Error& error) {
+    fail("cannot use cuBLASLt (", error.what(), "): install cuBLAS for CUDA ",
+         CUDART_VERSION / 1000);
+  }
   cublasLtHandle_t handle = nullptr;
   CHECK_CUBLAS(cublasLtCreate, &handle);
   handle_ = own(handle, CUBLAS(cublasLtDestroy));
@@ -133,32 +137,36 @@ Cublas::Cublas() {
 
 std::string Cublas::version() const { return concat("cublas", CUBLAS(cublasLtGetVersion)()); }
 
-// cuBLAS's GELU is the tanh approximation, so that one stays with our kernel.
-Epilogue Cublas::fusable(const Epilogue& epilogue) {
-  const bool relu = epilogue.activation == Activation::kRelu;
-  return {epilogue.bias, epilogue.residual, relu ? Activation::kRelu : Activation::kNone};
-}
-
 Step Cublas::plan(Context context, const MatrixProduct& product, const Epilogue& epilogue,
                   Scratch& workspace) const {
-  const Batches batches = split_batches(product);
-  const Operand a = describe(product.a, product.rows, product.depth, context.type, batches);
-  const Operand b = describe(product.b, product.depth, product.columns, context.type, batches);
-  const Operand c = describe(product.c, product.rows, product.columns, context.type, batches);
+  const MatrixProduct& p = product;
+  const Operand a = describe(p.a, p.rows, p.depth, context.type, p.batch);
+  const Operand b = describe(p.b, p.depth, p.columns, context.type, p.batch);
+  const Operand c = describe(p.c, p.rows, p.columns, context.type, p.batch);
+  const void* addend = epilogue.residual != nullptr ? epilogue.residual : c.data;
   const auto operation = describe_operation(product, epilogue);
-  const auto best = choose_algorithm(handle_.get(), operation.get(), a, b, c);
+  const auto best = choose_algorithm(handle_.get(), operation.get(), a, b, c, addend);
   const Memory memory = workspace.at_least(best.workspaceSize);
 
   // D = epilogue(alpha A B + beta C), where C is the residual.
-  return [=, handle = handle_] {
+  return [=, handle = handle_, alpha = p.scale] {
     const float beta = epilogue.residual != nullptr ? 1 : 0;
-    for (int call = 0; call < batches.calls; ++call) {
-      CHECK_CUBLAS(cublasLtMatmul, handle.get(), operation.get(), &product.scale, b.at(call),
-                   b.layout.get(), a.at(call), a.layout.get(), &beta,
-                   beta == 0 ? c.at(call) : epilogue.residual, c.layout.get(), c.at(call),
-                   c.layout.get(), &best.algo, memory.get(), best.workspaceSize, context.stream);
-    }
+    CHECK_CUBLAS(cublasLtMatmul, handle.get(), operation.get(), &alpha, b.data, b.layout.get(),
+                 a.data, a.layout.get(), &beta, addend, c.layout.get(), c.data, c.layout.get(),
+                 &best.algo, memory.get(), best.workspaceSize, context.stream);
   };
 }
 
 }  // namespace mvtta::cuda
+
+#else
+
+namespace mvtta::cuda {
+
+Cublas::Cublas() { fail("this program was built without cuBLASLt"); }
+std::string Cublas::version() const { return ""; }
+Step Cublas::plan(Context, const MatrixProduct&, const Epilogue&, Scratch&) const { return {}; }
+
+}  // namespace mvtta::cuda
+
+#endif

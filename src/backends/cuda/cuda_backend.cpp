@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <fstream>
 
 #include "backends/cuda/program.h"
 #include "core/error.h"
@@ -23,44 +24,60 @@ int local_rank() {
 }
 
 // "nvidia-h100-80gb-hbm3"
-std::string model_name(int device) {
-  cudaDeviceProp properties{};
-  CHECK_CUDA(cudaGetDeviceProperties, &properties, device);
-  std::string name = properties.name;
+std::string model_name(std::string name) {
   for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? std::tolower(c) : '-';
   return name;
 }
 
+int driver_version() {
+  int version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
 template <class Library, class... Arguments>
-void load(std::optional<Library>& library, const char* job, Arguments... arguments) {
+void load(std::optional<Library>& library, const char* otherwise, Arguments... arguments) {
   try {
     library.emplace(arguments...);
   } catch (const Error& error) {
-    warn(concat(error.what(), "; ", job, " take the slower hand-written kernel"));
+    warn(concat(error.what(), "; ", otherwise));
   }
 }
 
-class CudaBackend : public Backend {
+class CudaBackend : public GpuBackend {
  public:
   CudaBackend(Precision precision, CudaProducts products) : precision_(precision) {
     int count = 0;
     CHECK_CUDA(cudaGetDeviceCount, &count);
     device_.number = local_rank() % count;
     device_.select();
+    CHECK_CUDA(cudaGetDeviceProperties, &card_, device_.number);
     device_.stream = make_stream();
     device_.upload_stream = make_stream();
+    device_.side_stream = make_stream();
     if (products == CudaProducts::kLibraries) {
-      load(device_.cublas, "matrix products");
-      load(device_.cudnn, "convolutions", device_.stream.get());
+      load(device_.cublas, "products take the slower hand-written kernel");
+    }
+    if (device_.cublas && precision == Precision::kFast) {
+      load(device_.cudnn, "convolutions take a slower way", device_.stream.get());
     }
     stop_cleaning_up_at_exit();
   }
 
   std::string name() const override {
-    return concat("cuda-", model_name(device_.number), "-",
-                  device_.cudnn ? device_.cudnn->version() : "handwritten", "-",
+    return concat("cuda-", model_name(card_.name), "-",
+                  device_.cudnn ? device_.cudnn->version() + "-" : "",
                   device_.cublas ? device_.cublas->version() : "handwritten",
                   precision_ == Precision::kFast ? "-fast" : "-strict");
+  }
+
+  // CUDA tells only which version of itself the driver supports. Linux has the driver's own.
+  std::string identity() const override {
+    std::string driver;
+    std::getline(std::ifstream("/proc/driver/nvidia/version"), driver);
+    const char* tf32 =
+        std::getenv("NVIDIA_TF32_OVERRIDE");  // which changes the libraries' arithmetic
+    return concat(name(), ' ', std::string_view(card_.uuid.bytes, sizeof card_.uuid.bytes), ' ',
+                  driver_version(), ' ', driver, ' ', tf32 != nullptr ? tf32 : "");
   }
 
   Precision precision() const override { return precision_; }
@@ -68,40 +85,43 @@ class CudaBackend : public Backend {
   // Enough to fill a large GPU, yet a small data set still has batches to decode in its shadow.
   Index preferred_batch() const override { return 128; }
 
+  bool pads_batches() const override { return true; }
+
   // With the default checkpoints, ODIN's gradients run from about 1e-9 to 1e-3. Times 2^16, they
   // lie within float16's normal range, 6e-5 to 6e4, with room to spare above.
   float gradient_scale() const override { return precision_ == Precision::kFast ? 1 << 16 : 1; }
 
-  std::unique_ptr<Program> compile(const Graph& graph, bool reuse_memory) override {
+  std::unique_ptr<GpuProgram> compile_for_gpu(const Graph& graph, bool reuse_memory) override {
     return make_program(device_, lower(graph, precision_), reuse_memory);
   }
 
  private:
   Precision precision_;
+  cudaDeviceProp card_{};
   Device device_;
 };
 
 }  // namespace
 }  // namespace cuda
 
-std::string why_no_cuda() {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    return "no NVIDIA driver was found";
-  }
+GpuSearch search_for_gpu() {
+  const int driver = cuda::driver_version();
+  if (driver == 0) return {"no NVIDIA driver was found", true};
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
-    return concat("the NVIDIA driver supports CUDA ", driver / 1000, ", and this build needs CUDA ",
-                  CUDART_VERSION / 1000);
+    return {concat("the NVIDIA driver is too old: it supports CUDA ", driver / 1000, '.',
+                   driver % 1000 / 10, ", and this build needs CUDA ", CUDART_VERSION / 1000),
+            false};
   }
-  if (status != cudaSuccess) return cudaGetErrorString(status);
-  return count > 0 ? "" : "no GPU was found";
+  if (status == cudaSuccess) return {count > 0 ? "" : "no GPU was found", count == 0};
+  return {cudaGetErrorString(status),
+          status == cudaErrorNoDevice || status == cudaErrorStubLibrary};
 }
 
-std::unique_ptr<Backend> make_cuda_backend(Precision precision, CudaProducts products) {
-  const std::string reason = why_no_cuda();
-  if (!reason.empty()) fail(reason);
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products) {
+  const std::string problem = search_for_gpu().problem;
+  if (!problem.empty()) fail(problem);
   return std::make_unique<cuda::CudaBackend>(precision, products);
 }
 

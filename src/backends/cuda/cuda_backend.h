@@ -1,17 +1,46 @@
 // The CUDA back end, as the rest of the program sees it. This header needs no CUDA toolkit.
 #pragma once
 
+#include <functional>
+
 #include "runtime/backend.h"
 
 namespace mvtta {
 
+// A Program that can show values which are no outputs, so that it can be checked.
+class GpuProgram : public Program {
+ public:
+  // Copies `count` elements of a value, from `first` on.
+  using Peek = std::function<std::vector<float>(Index first, Index count)>;
+
+  // A run with the same kernels and memory as any other. `look` is called after each node but
+  // the Constants.
+  virtual void run_watched(const std::function<void(Value, const Peek&)>& look) = 0;
+};
+
+class GpuBackend : public Backend {
+ public:
+  // The name, and then the very card and its driver.
+  virtual std::string identity() const = 0;
+
+  virtual std::unique_ptr<GpuProgram> compile_for_gpu(const Graph& graph, bool reuse_memory) = 0;
+
+  std::unique_ptr<Program> compile(const Graph& graph, bool reuse_memory) final {
+    return compile_for_gpu(graph, reuse_memory);
+  }
+};
+
 // Who computes convolutions and matrix products. All other kernels are always ours.
 enum class CudaProducts { kLibraries, kHandWritten };
 
-// Why this machine or this build has no GPU to offer, or "" if it has one.
-std::string why_no_cuda();
+struct GpuSearch {
+  std::string problem;  // why no GPU can be used, or "" if one can
+  bool none_there;      // as opposed to one that something keeps us from using
+};
+
+GpuSearch search_for_gpu();
 
 // Under mpirun or srun, the ranks on a machine take its GPUs in turn.
-std::unique_ptr<Backend> make_cuda_backend(Precision precision, CudaProducts products);
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products);
 
 }  // namespace mvtta

@@ -1,28 +1,27 @@
-// Convolutions through cuDNN, channels last.
+// Convolutions through cuDNN's graph interface, in 16 bits with the channels last.
+//
+// One describes a small graph of operations, asks a heuristic which engines can run it, and makes
+// a plan from the best. The plan knows its own workspace. Each of these things is a "descriptor",
+// which is given attributes and then finalised.
 #include "backends/cuda/libraries.h"
-#include "core/error.h"
 
 #ifdef MVTTA_CUDNN_LIBRARY
 
-#include <cudnn.h>
+#include <cudnn_graph.h>
 
+#include <algorithm>
 #include <new>
 
+#include "backends/cuda/cudnn_parts.h"
 #include "backends/cuda/shared_library.h"
 
 namespace mvtta::cuda {
 namespace {
 
-// These take channels-last filters, use tensor cores, and give the same bits in every run.
-constexpr auto kForward = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
-constexpr auto kBackwardData = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
-constexpr auto kBackwardFilter = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1;
-
-constexpr float kOne = 1;
-constexpr float kZero = 0;
+constexpr std::int64_t kMaxWorkspace = 256 << 20;
 
 void* library() {
-  static void* const loaded = load_library(MVTTA_CUDNN_LIBRARY);
+  static void* const loaded = load_cudnn(MVTTA_CUDNN_LIBRARY, CUDART_VERSION / 1000);
   return loaded;
 }
 
@@ -32,100 +31,237 @@ void* library() {
 void check_status(cudnnStatus_t status, const char* call) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) throw std::bad_alloc();
-  fail(call, ": ", CUDNN(cudnnGetErrorString)(status));
+  const std::string message = concat(call, ": ", CUDNN(cudnnGetErrorString)(status));
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) throw Declined(message);
+  fail(message);
 }
 
-cudnnDataType_t type_name(Type type) {
-  return type == Type::kHalf ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
-}
+using Name = cudnnBackendAttributeName_t;
+using Numbers = std::vector<std::int64_t>;
 
-// Sizes are given as n, c, h, w whatever the layout.
-auto describe_images(Type type, int n, int height, int width, int channels) {
-  cudnnTensorDescriptor_t images = nullptr;
-  CHECK_CUDNN(cudnnCreateTensorDescriptor, &images);
-  auto owner = own(images, CUDNN(cudnnDestroyTensorDescriptor));
-  CHECK_CUDNN(cudnnSetTensor4dDescriptor, images, CUDNN_TENSOR_NHWC, type_name(type), n, channels,
-              height, width);
-  return owner;
-}
+class Descriptor {
+ public:
+  explicit Descriptor(cudnnBackendDescriptorType_t type) {
+    cudnnBackendDescriptor_t raw = nullptr;
+    CHECK_CUDNN(cudnnBackendCreateDescriptor, type, &raw);
+    handle_ = own(raw, CUDNN(cudnnBackendDestroyDescriptor));
+  }
 
-auto describe_filter(Type type, int outputs, const Sliding& w) {
-  cudnnFilterDescriptor_t filter = nullptr;
-  CHECK_CUDNN(cudnnCreateFilterDescriptor, &filter);
-  auto owner = own(filter, CUDNN(cudnnDestroyFilterDescriptor));
-  CHECK_CUDNN(cudnnSetFilter4dDescriptor, filter, type_name(type), CUDNN_TENSOR_NHWC, outputs,
-              w.channels, w.size, w.size);
-  return owner;
-}
+  void* raw() const { return handle_.get(); }
 
-// Sums are float32 in both types. Only CUDNN_FMA_MATH forbids TF32; the default allows it.
-auto describe_sliding(Type type, const Sliding& w) {
-  cudnnConvolutionDescriptor_t sliding = nullptr;
-  CHECK_CUDNN(cudnnCreateConvolutionDescriptor, &sliding);
-  auto owner = own(sliding, CUDNN(cudnnDestroyConvolutionDescriptor));
-  CHECK_CUDNN(cudnnSetConvolution2dDescriptor, sliding, w.padding, w.padding, w.stride, w.stride, 1,
-              1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
-  CHECK_CUDNN(cudnnSetConvolutionMathType, sliding,
-              type == Type::kHalf ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH);
-  return owner;
-}
+  template <class T>
+  Descriptor& set(Name name, cudnnBackendAttributeType_t type, const std::vector<T>& values) {
+    CHECK_CUDNN(cudnnBackendSetAttribute, raw(), name, type, values.size(), values.data());
+    return *this;
+  }
+  template <class T>
+  Descriptor& set(Name name, cudnnBackendAttributeType_t type, T value) {
+    CHECK_CUDNN(cudnnBackendSetAttribute, raw(), name, type, 1, &value);
+    return *this;
+  }
+  Descriptor& set(Name name, const Numbers& numbers) {
+    return set(name, CUDNN_TYPE_INT64, numbers);
+  }
+  Descriptor& set_parts(Name name, const std::vector<Descriptor>& parts) {
+    parts_.insert(parts_.end(), parts.begin(), parts.end());
+    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, raw_handles(parts));
+  }
+  Descriptor& set(Name name, const Descriptor& part) { return set_parts(name, {part}); }
 
-auto describe_relu() {
-  cudnnActivationDescriptor_t relu = nullptr;
-  CHECK_CUDNN(cudnnCreateActivationDescriptor, &relu);
-  auto owner = own(relu, CUDNN(cudnnDestroyActivationDescriptor));
-  CHECK_CUDNN(cudnnSetActivationDescriptor, relu, CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0);
-  return owner;
-}
+  Descriptor& finish() {
+    CHECK_CUDNN(cudnnBackendFinalize, raw());
+    return *this;
+  }
 
-struct Problem {
-  std::shared_ptr<cudnnContext> handle;
-  std::shared_ptr<cudnnTensorStruct> x, y, bias;
-  std::shared_ptr<cudnnFilterStruct> filter;
-  std::shared_ptr<cudnnConvolutionStruct> sliding;
+  // Fills `values`, and drops those for which cuDNN has nothing.
+  template <class T>
+  std::vector<T> get(Name name, cudnnBackendAttributeType_t type, std::vector<T> values) const {
+    std::int64_t count = 0;
+    CHECK_CUDNN(cudnnBackendGetAttribute, raw(), name, type, values.size(), &count, values.data());
+    values.resize(std::min<std::size_t>(count, values.size()));
+    return values;
+  }
+  std::vector<Descriptor> get_parts(Name name, cudnnBackendDescriptorType_t type, int most) const {
+    std::vector<Descriptor> parts;
+    while (std::ssize(parts) < most) parts.emplace_back(type);
+    const Index found = std::ssize(get(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, raw_handles(parts)));
+    parts.erase(parts.begin() + found, parts.end());
+    for (Descriptor& part : parts) part.parts_ = parts_;
+    return parts;
+  }
+
+ private:
+  static std::vector<void*> raw_handles(const std::vector<Descriptor>& parts) {
+    std::vector<void*> handles(parts.size());
+    std::ranges::transform(parts, handles.begin(), &Descriptor::raw);
+    return handles;
+  }
+
+  std::vector<Descriptor> parts_;  // which this one refers to, and so keeps alive
+  std::shared_ptr<void> handle_;
 };
 
-Step forward(const Problem& p, const Convolution& c, const Epilogue& epilogue, Scratch& workspace) {
-  std::size_t bytes = 0;
-  CHECK_CUDNN(cudnnGetConvolutionForwardWorkspaceSize, p.handle.get(), p.x.get(), p.filter.get(),
-              p.sliding.get(), p.y.get(), kForward, &bytes);
-  const Memory memory = workspace.at_least(bytes);
-  if (epilogue.bias == nullptr) {
-    return [=] {
-      CHECK_CUDNN(cudnnConvolutionForward, p.handle.get(), &kOne, p.x.get(), c.x, p.filter.get(),
-                  c.weight, p.sliding.get(), kForward, memory.get(), bytes, &kZero, p.y.get(), c.y);
-    };
+// ---- The graph ----
+
+// A tensor's number in the graph. Those from kSum on never reach memory, and are float32.
+enum Id : std::int64_t { kX = 1, kWeight, kY, kResidual, kBias, kSum, kWithResidual, kWithBias };
+
+// Sizes are given as n, c, h, w whatever the layout, which only the strides tell.
+Descriptor tensor(Id id, const Numbers& sizes) {
+  const std::int64_t c = sizes[1], h = sizes[2], w = sizes[3];
+  const bool is_virtual = id >= kSum;
+  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
+           is_virtual ? CUDNN_DATA_FLOAT : CUDNN_DATA_HALF)
+      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, sizes)
+      .set(CUDNN_ATTR_TENSOR_STRIDES, {h * w * c, 1, w * c, c})
+      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, Numbers{id})
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, Numbers{16})
+      .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, is_virtual)
+      .finish();
+}
+
+Numbers x_sizes(const Convolution& c) {
+  return {c.window.n, c.window.channels, c.window.height, c.window.width};
+}
+
+Numbers y_sizes(const Convolution& c) {
+  return {c.window.n, c.outputs, c.window.out_height, c.window.out_width};
+}
+
+Descriptor filter(const Convolution& c) {
+  return tensor(kWeight, {c.outputs, c.window.channels, c.window.size, c.window.size});
+}
+
+Descriptor sliding(const Sliding& w) {
+  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, Numbers{2})
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, Numbers{w.padding, w.padding})
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, Numbers{w.padding, w.padding})
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, Numbers{1, 1})
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, Numbers{w.stride, w.stride})
+      .finish();
+}
+
+// y = mode(x, other), or mode(x) if there is no other.
+Descriptor pointwise(cudnnPointwiseMode_t mode, const Descriptor& x, const Descriptor* other,
+                     const Descriptor& y) {
+  Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  function.set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
+  operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function.finish())
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, x)
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y);
+  if (other != nullptr) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *other);
+  return operation.finish();
+}
+
+// y = relu(convolution + residual + bias), in the order for which cuDNN has ready-made kernels.
+std::vector<Descriptor> forward(const Convolution& c, const Epilogue& epilogue) {
+  const bool adds = epilogue.residual != nullptr, has_bias = epilogue.bias != nullptr;
+  const bool relu = epilogue.activation == Activation::kRelu;
+  Descriptor sum = tensor(adds || has_bias || relu ? kSum : kY, y_sizes(c));
+  std::vector<Descriptor> operations = {
+      Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, tensor(kX, x_sizes(c)))
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, filter(c))
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, sum)
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, sliding(c.window))
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+          .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+          .finish()};
+  const auto add = [&](const Descriptor& addend, Id result_id) {
+    const Descriptor result = tensor(result_id, y_sizes(c));
+    operations.push_back(pointwise(CUDNN_POINTWISE_ADD, sum, &addend, result));
+    sum = result;
+  };
+  if (adds) add(tensor(kResidual, y_sizes(c)), has_bias || relu ? kWithResidual : kY);
+  if (has_bias) add(tensor(kBias, {1, c.outputs, 1, 1}), relu ? kWithBias : kY);
+  if (relu) {
+    operations.push_back(pointwise(CUDNN_POINTWISE_RELU_FWD, sum, nullptr, tensor(kY, y_sizes(c))));
   }
-  // y = relu(conv + factor * z + bias). Without a residual, z must still point somewhere.
-  const float factor = epilogue.residual != nullptr ? 1 : 0;
-  const void* z = epilogue.residual != nullptr ? epilogue.residual : c.y;
-  return [=, relu = describe_relu()] {
-    CHECK_CUDNN(cudnnConvolutionBiasActivationForward, p.handle.get(), &kOne, p.x.get(), c.x,
-                p.filter.get(), c.weight, p.sliding.get(), kForward, memory.get(), bytes, &factor,
-                p.y.get(), z, p.bias.get(), epilogue.bias, relu.get(), p.y.get(), c.y);
-  };
+  return operations;
 }
 
-Step input_gradient(const Problem& p, const Convolution& c, Scratch& workspace) {
-  std::size_t bytes = 0;
-  CHECK_CUDNN(cudnnGetConvolutionBackwardDataWorkspaceSize, p.handle.get(), p.filter.get(),
-              p.y.get(), p.sliding.get(), p.x.get(), kBackwardData, &bytes);
-  return [=, memory = workspace.at_least(bytes)] {
-    CHECK_CUDNN(cudnnConvolutionBackwardData, p.handle.get(), &kOne, p.filter.get(), c.weight,
-                p.y.get(), c.y, p.sliding.get(), kBackwardData, memory.get(), bytes, &kZero,
-                p.x.get(), c.x);
-  };
+Descriptor input_gradient(const Convolution& c) {
+  return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR)
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, tensor(kX, x_sizes(c)))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, filter(c))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY, tensor(kY, y_sizes(c)))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, sliding(c.window))
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+      .set(CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+      .finish();
 }
 
-Step weight_gradient(const Problem& p, const Convolution& c, Scratch& workspace) {
-  std::size_t bytes = 0;
-  CHECK_CUDNN(cudnnGetConvolutionBackwardFilterWorkspaceSize, p.handle.get(), p.x.get(), p.y.get(),
-              p.sliding.get(), p.filter.get(), kBackwardFilter, &bytes);
-  return [=, memory = workspace.at_least(bytes)] {
-    CHECK_CUDNN(cudnnConvolutionBackwardFilter, p.handle.get(), &kOne, p.x.get(), c.x, p.y.get(),
-                c.y, p.sliding.get(), kBackwardFilter, memory.get(), bytes, &kZero, p.filter.get(),
-                c.weight);
-  };
+// ---- Choosing an engine ----
+
+// It must give the same bits in every run, and keep its sums in float32. Nor may it need compiling
+// first, which takes longer than a small job does.
+bool is_suitable(const Descriptor& configuration) {
+  const Descriptor engine =
+      configuration.get_parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
+          .at(0);
+  const auto numerics =
+      engine.get(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+                 std::vector<cudnnBackendNumericalNote_t>(CUDNN_NUMERICAL_NOTE_TYPE_COUNT));
+  const auto behaviour =
+      engine.get(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
+                 std::vector<cudnnBackendBehaviorNote_t>(CUDNN_BEHAVIOR_NOTE_TYPE_COUNT));
+  return std::ranges::count(numerics, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) == 0 &&
+         std::ranges::count(numerics, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) == 0 &&
+         std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) == 0;
+}
+
+std::int64_t workspace_bytes(const Descriptor& plan) {
+  return plan.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, Numbers(1)).at(0);
+}
+
+// By cuDNN's heuristic and not by timing, so that every run takes the same engine.
+Descriptor make_plan(cudnnHandle_t handle, const std::vector<Descriptor>& operations) {
+  constexpr int kCandidates = 32;
+  Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
+      .set_parts(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations);
+  Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  heuristic.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph.finish())
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, CUDNN_HEUR_MODE_A);
+  for (const Descriptor& configuration : heuristic.finish().get_parts(
+           CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, kCandidates)) {
+    if (!is_suitable(configuration)) continue;
+    try {
+      Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+      plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
+          .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
+      if (workspace_bytes(plan.finish()) <= kMaxWorkspace) return plan;
+    } catch (const Declined&) {  // The heuristic only guesses, so the next engine gets its turn.
+    }
+  }
+  throw Declined("cuDNN has no suitable engine for a convolution");
+}
+
+// Where each tensor lies.
+Descriptor arguments(const Convolution& c, const Epilogue& epilogue, void* workspace) {
+  const std::map<Id, const void*> tensors = {{kX, c.x},
+                                             {kWeight, c.weight},
+                                             {kY, c.y},
+                                             {kResidual, epilogue.residual},
+                                             {kBias, epilogue.bias}};
+  Numbers ids;
+  std::vector<const void*> addresses;
+  for (const auto& [id, address] : tensors) {
+    if (address == nullptr) continue;
+    ids.push_back(id);
+    addresses.push_back(address);
+  }
+  return Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
+      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
+      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses)
+      .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)
+      .finish();
 }
 
 }  // namespace
@@ -139,28 +275,29 @@ Cudnn::Cudnn(cudaStream_t stream) {
 
 std::string Cudnn::version() const { return concat("cudnn", CUDNN(cudnnGetVersion)()); }
 
-// cuDNN fuses a bias and ReLU together. The first layer stays apart, since the fused call is
-// reported to be many times slower on its three channels (pytorch/pytorch#68506).
 Epilogue Cudnn::fusable(const Convolution& convolution, const Epilogue& epilogue) {
-  const bool fuses = convolution.result == Convolution::kY && epilogue.bias != nullptr &&
-                     epilogue.activation == Activation::kRelu &&
-                     convolution.window.channels % 8 == 0 && convolution.outputs % 8 == 0;
-  return fuses ? epilogue : Epilogue{};
+  return convolution.result == Convolution::kY ? Cublas::fusable(epilogue) : Epilogue{};
 }
 
-Step Cudnn::plan(Type type, const Convolution& convolution, const Epilogue& epilogue,
-                 Scratch& workspace) const {
+Step Cudnn::plan(const Convolution& convolution, const Epilogue& epilogue, Scratch& workspace) {
   const Convolution& c = convolution;
   const Sliding& w = c.window;
-  const Problem problem{.handle = handle_,
-                        .x = describe_images(type, w.n, w.height, w.width, w.channels),
-                        .y = describe_images(type, w.n, w.out_height, w.out_width, c.outputs),
-                        .bias = describe_images(type, 1, 1, 1, c.outputs),
-                        .filter = describe_filter(type, c.outputs, w),
-                        .sliding = describe_sliding(type, w)};
-  if (c.result == Convolution::kY) return forward(problem, c, epilogue, workspace);
-  if (c.result == Convolution::kInputGradient) return input_gradient(problem, c, workspace);
-  return weight_gradient(problem, c, workspace);
+  std::shared_ptr<void>& known =
+      plans_[{c.result, c.outputs, w.n, w.height, w.width, w.channels, w.size, w.stride, w.padding,
+              epilogue.bias != nullptr, epilogue.residual != nullptr,
+              epilogue.activation == Activation::kRelu}];
+  if (!known) {
+    const auto operations =
+        c.result == Convolution::kY ? forward(c, epilogue) : std::vector{input_gradient(c)};
+    known = std::make_shared<Descriptor>(make_plan(handle_.get(), operations));
+  }
+  const auto plan = std::static_pointer_cast<Descriptor>(known);
+  const Memory memory = workspace.at_least(workspace_bytes(*plan));
+  const Descriptor pack = arguments(c, epilogue, memory.get());
+  return in_turn({[=, handle = handle_] {
+                   CHECK_CUDNN(cudnnBackendExecute, handle.get(), plan->raw(), pack.raw());
+                 }},
+                 memory);
 }
 
 }  // namespace mvtta::cuda
@@ -172,7 +309,7 @@ namespace mvtta::cuda {
 Cudnn::Cudnn(cudaStream_t) { fail("this program was built without cuDNN"); }
 std::string Cudnn::version() const { return ""; }
 Epilogue Cudnn::fusable(const Convolution&, const Epilogue&) { return {}; }
-Step Cudnn::plan(Type, const Convolution&, const Epilogue&, Scratch&) const { return {}; }
+Step Cudnn::plan(const Convolution&, const Epilogue&, Scratch&) { return {}; }
 
 }  // namespace mvtta::cuda
 

@@ -13,6 +13,7 @@ struct Device {
   int number = 0;
   Stream stream;         // all computing, in order
   Stream upload_stream;  // inputs, which travel while the other stream computes
+  Stream side_stream;    // checks, which run beside the work that they check
   std::optional<Cublas> cublas;
   std::optional<Cudnn> cudnn;
   Constants constants;

@@ -40,10 +40,12 @@ class Lowering {
       if (node.inputs[slot] != kAbsent) node.inputs[slot] = as(node.inputs[slot], wanted);
     }
     moved_to_[value] = add(node, {type});
+
     if (node.is_source()) result_.ports[value] = moved_to_[value];
     if (node.is<op::ConvWeightGradient>()) {
       moved_to_[value] = transposed(moved_to_[value], node.shape[2] * node.shape[3], node.shape[1]);
     }
+    result_.origins[moved_to_[value]] = value;
   }
 
   Lowered finish() {
@@ -58,6 +60,7 @@ class Lowering {
   Value add(const Node& node, Storage storage) {
     result_.graph.nodes.push_back(node);
     result_.storage.push_back(storage);
+    result_.origins.push_back(kAbsent);
     return result_.graph.size() - 1;
   }
 
@@ -99,7 +102,10 @@ Index Lowered::bytes(Value value) const {
 Lowered lower(const Graph& graph, Precision precision) {
   // Training does not scale its gradients, which would underflow in 16 bits.
   const bool trains = std::ranges::any_of(graph.nodes, is_any<op::Variable>);
-  const bool fast = precision == Precision::kFast && !trains;
+  // A graph without images fits or runs a head, however large its matrices are.
+  const bool has_images =
+      std::ranges::any_of(graph.nodes, [](const Node& node) { return node.shape.size() > 2; });
+  const bool fast = precision == Precision::kFast && has_images && !trains;
   Lowering lowering(graph);
   for (Value value = 0; value < graph.size(); ++value) {
     const bool half = fast && gains_from_half(graph, graph[value]);

@@ -21,6 +21,7 @@ struct Storage {
 struct Lowered {
   Graph graph;
   std::vector<Storage> storage;  // for each value
+  std::vector<Value> origins;    // for each value, the caller's that it computes, or kAbsent
   std::map<Value, Value> ports;  // where the caller's Inputs, Variables and outputs went
 
   Index bytes(Value value) const;

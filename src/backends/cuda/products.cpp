@@ -25,16 +25,18 @@ bool is_empty(const Epilogue& epilogue) {
 
 MatrixProduct linear_product(Convolution::Result result, void* x, void* weight, void* y, int rows,
                              int inputs, int outputs) {
-  const auto turned = [](void* data, int row_stride) {
-    return Matrix{.data = data, .row_stride = row_stride, .transposed = true};
-  };
   if (result == Convolution::kY) {  // y = x w'
-    return {{x, inputs}, turned(weight, inputs), {y, outputs}, rows, outputs, inputs};
+    return {{x, inputs}, transposed({weight, inputs}), {y, outputs}, rows, outputs, inputs};
   }
   if (result == Convolution::kInputGradient) {  // dx = dy w
     return {{y, outputs}, {weight, inputs}, {x, inputs}, rows, inputs, outputs};
   }
-  return {turned(y, outputs), {x, inputs}, {weight, inputs}, outputs, inputs, rows};  // dw = dy' x
+  return {transposed({y, outputs}),
+          {x, inputs},
+          {weight, inputs},
+          outputs,
+          inputs,
+          rows};  // dw = dy' x
 }
 
 Step Products::through_library(const Plan& plan, const Epilogue& fusable, const Epilogue& epilogue,
@@ -43,11 +45,11 @@ Step Products::through_library(const Plan& plan, const Epilogue& fusable, const 
   try {
     product = plan(fusable);
     product();
-  } catch (const Error& error) {
+  } catch (const Declined& refusal) {
     CHECK_CUDA(cudaStreamSynchronize, context.stream);  // A fault on the device is no refusal.
     if (!is_empty(fusable)) return through_library(plan, {}, epilogue, context, result);
     if (!std::exchange(device_.reported_decline, true)) {
-      warn(concat(error.what(), "; such layers take the slower hand-written kernel"));
+      warn(concat(refusal.what(), "; such layers take a slower way"));
     }
     return {};
   }
@@ -59,8 +61,7 @@ Step Products::through_library(const Plan& plan, const Epilogue& fusable, const 
   };
 }
 
-Step Products::multiply(Type type, const MatrixProduct& product, const Epilogue& epilogue) {
-  const Context context{device_.stream.get(), type};
+Step Products::multiply(Context context, const MatrixProduct& product, const Epilogue& epilogue) {
   if (device_.cublas) {
     const Plan plan = [&](const Epilogue& fused) {
       return device_.cublas->plan(context, product, fused, workspace_);
@@ -72,28 +73,40 @@ Step Products::multiply(Type type, const MatrixProduct& product, const Epilogue&
   return [=] { cuda::multiply(context, product, epilogue); };
 }
 
-Step Products::convolve(Type type, const Convolution& convolution, const Epilogue& epilogue) {
+Step Products::by_cudnn(Context context, const Convolution& convolution, const Epilogue& epilogue) {
+  const Convolution& c = convolution;
+  const Plan plan = [&](const Epilogue& fused) {
+    return device_.cudnn->plan(c, fused, workspace_);
+  };
+  const Result result = c.result == Convolution::kY
+                            ? Result{c.y, c.window.out_pixels(), c.outputs}
+                            : Result{c.x, c.window.in_pixels(), c.window.channels};
+  return through_library(plan, Cudnn::fusable(c, epilogue), epilogue, context, result);
+}
+
+// In float32, Winograd's way saves three quarters of the multiplications. In 16 bits it would round
+// too much, and cuDNN's kernels run on tensor cores without any copy. Patches serve all the rest.
+Step Products::convolve(Context context, const Convolution& convolution, const Epilogue& epilogue) {
   const Convolution& c = convolution;
   const Sliding& w = c.window;
-  const int in_pixels = w.n * w.height * w.width;
+  const bool half = context.type == Type::kHalf;
   if (w.size == 1 && w.stride == 1 && w.padding == 0) {  // a linear layer on each pixel
-    return multiply(type,
-                    linear_product(c.result, c.x, c.weight, c.y, in_pixels, w.channels, c.outputs),
-                    epilogue);
+    return multiply(
+        context, linear_product(c.result, c.x, c.weight, c.y, w.in_pixels(), w.channels, c.outputs),
+        epilogue);
   }
-  const Context context{device_.stream.get(), type};
-  if (device_.cudnn) {
-    const Plan plan = [&](const Epilogue& fused) {
-      return device_.cudnn->plan(type, c, fused, workspace_);
-    };
-    // A weight's gradient has no epilogue.
-    const Result result = c.result == Convolution::kY
-                              ? Result{c.y, w.n * w.out_height * w.out_width, c.outputs}
-                              : Result{c.x, in_pixels, w.channels};
-    Step step = through_library(plan, Cudnn::fusable(c, epilogue), epilogue, context, result);
-    if (step) return step;
+  if (!device_.cublas) return [=] { cuda::convolve(context, convolution, epilogue); };
+
+  const bool is_wide = w.channels % 8 == 0 && c.outputs % 8 == 0;
+  if (is_wide && c.result != Convolution::kWeightGradient) {
+    if (!half && w.size == 3 && w.stride == 1 && w.padding == 1) {
+      return by_winograd(context, c, epilogue);
+    }
+    if (half && device_.cudnn) {
+      if (Step step = by_cudnn(context, c, epilogue)) return step;
+    }
   }
-  return [=] { cuda::convolve(context, convolution, epilogue); };
+  return by_patches(context, c, epilogue);
 }
 
 }  // namespace mvtta::cuda

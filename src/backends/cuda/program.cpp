@@ -2,6 +2,8 @@
 // graph, so that a run costs the host one launch.
 #include "backends/cuda/program.h"
 
+#include <cuda_fp16.h>
+
 #include <algorithm>
 #include <new>
 
@@ -64,17 +66,40 @@ class Upload {
   bool is_new_ = false;
 };
 
-class CudaProgram : public Program {
+using Recording = std::shared_ptr<CUgraphExec_st>;
+
+// While a stream is captured, what is enqueued on it goes into a CUDA graph and does not run.
+Recording record(cudaStream_t stream, const Step& enqueue) {
+  cudaGraph_t graph = nullptr;
+  CHECK_CUDA(cudaStreamSynchronize, stream);
+  CHECK_CUDA(cudaStreamBeginCapture, stream, cudaStreamCaptureModeRelaxed);
+  try {
+    enqueue();
+  } catch (...) {
+    // The stream must serve the next Program, which may have a smaller batch.
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) own(graph, cudaGraphDestroy);
+    cudaGetLastError();
+    throw;
+  }
+  CHECK_CUDA(cudaStreamEndCapture, stream, &graph);
+  const auto owner = own(graph, cudaGraphDestroy);
+  cudaGraphExec_t recording = nullptr;
+  CHECK_CUDA(cudaGraphInstantiateWithFlags, &recording, graph, 0);
+  return own(recording, cudaGraphExecDestroy);
+}
+
+class CudaProgram : public GpuProgram {
  public:
   CudaProgram(Device& device, Lowered lowered, bool reuse_memory)
       : device_(device), stream_(device.stream.get()), lowered_(std::move(lowered)) {
     for (const Node& node : lowered_.graph.nodes) {
       if (node.size() > kMaxElements) throw std::bad_alloc();  // The caller shrinks its batch.
     }
+    if (has_half_) *static_cast<int*>(overflowed_.get()) = 0;
     place_values(reuse_memory);
     load_sources();
-    steps_ = make_steps(device_, lowered_, addresses_, static_cast<int*>(overflow_.get()));
-    record();
+    steps_ = make_steps(device_, lowered_, addresses_, overflow());
+    recording_ = record(stream_, [&] { enqueue_steps([](Value) {}); });
   }
 
   ~CudaProgram() override {
@@ -95,18 +120,75 @@ class CudaProgram : public Program {
     CHECK_CUDA(cudaGraphLaunch, recording_.get(), stream_);
   }
 
+  void run_watched(const std::function<void(Value, const Peek&)>& look) override {
+    device_.select();
+    for (auto& upload : uploads_) upload.second.take();
+    enqueue_steps([&](Value value) {
+      if (lowered_.origins[value] == kAbsent) return;
+      look(lowered_.origins[value],
+           [&](Index first, Index count) { return peek(value, first, count); });
+    });
+  }
+
   void read(Value value, std::span<float> result) override {
     device_.select();
-    int overflowed = 0;
-    CHECK_CUDA(cudaMemcpyAsync, result.data(), addresses_[lowered_.ports.at(value)],
-               result.size_bytes(), cudaMemcpyDeviceToHost, stream_);
-    CHECK_CUDA(cudaMemcpyAsync, &overflowed, overflow_.get(), sizeof(int), cudaMemcpyDeviceToHost,
-               stream_);
+    download(lowered_.ports.at(value), 0, std::as_writable_bytes(result));
+    if (has_half_ && *static_cast<const int*>(overflowed_.get()) != 0) {
+      fail("a value outgrew 16 bits on the GPU; use --precision strict");
+    }
+  }
+
+  // One more run, with a time stamp after each node. Conversions count for the node after them.
+  std::vector<double> node_seconds() const override {
+    device_.select();
+    std::vector<Event> stamps;
+    std::vector<Value> nodes;
+    const auto stamp = [&](Value node) {
+      nodes.push_back(node);
+      stamps.push_back(make_event(cudaEventDefault));
+      CHECK_CUDA(cudaEventRecordWithFlags, stamps.back().get(), stream_, cudaEventRecordExternal);
+    };
+    const Recording timed = record(stream_, [&] {
+      stamp(kAbsent);
+      enqueue_steps([&](Value value) {
+        if (steps_[value] && lowered_.origins[value] != kAbsent) stamp(lowered_.origins[value]);
+      });
+    });
+    for (int run = 0; run < 2; ++run) CHECK_CUDA(cudaGraphLaunch, timed.get(), stream_);
     CHECK_CUDA(cudaStreamSynchronize, stream_);
-    if (overflowed != 0) fail("a value outgrew 16 bits on the GPU; use --precision strict");
+    std::vector<double> seconds(nodes.back() + 1);
+    for (std::size_t i = 1; i < stamps.size(); ++i) {
+      float milliseconds = 0;
+      CHECK_CUDA(cudaEventElapsedTime, &milliseconds, stamps[i - 1].get(), stamps[i].get());
+      seconds[nodes[i]] = milliseconds / 1e3;
+    }
+    return seconds;
   }
 
  private:
+  int* overflow() const { return static_cast<int*>(overflow_.get()); }
+
+  void download(Value value, Index first, std::span<std::byte> result) const {
+    CHECK_CUDA(cudaMemcpyAsync, result.data(), advanced(addresses_[value], first), result.size(),
+               cudaMemcpyDeviceToHost, stream_);
+    CHECK_CUDA(cudaStreamSynchronize, stream_);
+  }
+
+  template <class Stored>
+  std::vector<float> peek_as(Value value, Index first, Index count) const {
+    std::vector<Stored> stored(count);
+    download(value, first * sizeof(Stored), std::as_writable_bytes(std::span(stored)));
+    return {stored.begin(), stored.end()};
+  }
+
+  std::vector<float> peek(Value value, Index first, Index count) const {
+    if (count == 0) return {};
+    if (lowered_.graph[value].element == Element::kByte)
+      return peek_as<std::uint8_t>(value, first, count);
+    if (lowered_.storage[value].type == Type::kHalf) return peek_as<__half>(value, first, count);
+    return peek_as<float>(value, first, count);
+  }
+
   // Filled with NaN, so that a kernel which reads what nothing wrote cannot go unnoticed.
   char* allocate(Index bytes) {
     if (bytes == 0) return nullptr;
@@ -134,7 +216,9 @@ class CudaProgram : public Program {
       const Op& op = lowered_.graph[value].op;
       if (const auto* constant = std::get_if<op::Constant>(&op)) {
         const Storage storage = lowered_.storage[value];
-        memory_.push_back(device_.constants.get(*constant, storage, stream_, staging));
+        const Context context{stream_, storage.type,
+                              storage.type == Type::kHalf ? overflow() : nullptr};
+        memory_.push_back(device_.constants.get(*constant, storage, context, staging));
         addresses_[value] = memory_.back().get();
       } else if (const auto* variable = std::get_if<op::Variable>(&op)) {
         set_variable(value, variable->initial.data());
@@ -150,51 +234,36 @@ class CudaProgram : public Program {
     CHECK_CUDA(cudaStreamSynchronize, stream_);
   }
 
-  void clear_overflow() { CHECK_CUDA(cudaMemsetAsync, overflow_.get(), 0, sizeof(int), stream_); }
+  void clear_overflow() const { CHECK_CUDA(cudaMemsetAsync, overflow(), 0, sizeof(int), stream_); }
 
-  void enqueue_steps() {
-    clear_overflow();
+  void enqueue_steps(const std::function<void(Value)>& after_each) const {
+    if (has_half_) clear_overflow();
     for (Value value = 0; value < lowered_.graph.size(); ++value) {
-      if (!steps_[value]) continue;
-      steps_[value]();
+      if (steps_[value]) steps_[value]();
       check(cudaGetLastError(), "launching " + op_name(lowered_.graph[value].op));
+      after_each(value);
     }
-  }
-
-  // While a stream is captured, what is enqueued on it goes into a CUDA graph and does not run.
-  void record() {
-    cudaGraph_t graph = nullptr;
-    CHECK_CUDA(cudaStreamSynchronize, stream_);
-    CHECK_CUDA(cudaStreamBeginCapture, stream_, cudaStreamCaptureModeRelaxed);
-    try {
-      enqueue_steps();
-    } catch (...) {
-      // The stream must serve the next Program, which may have a smaller batch.
-      if (cudaStreamEndCapture(stream_, &graph) == cudaSuccess) own(graph, cudaGraphDestroy);
-      cudaGetLastError();
-      throw;
-    }
-    CHECK_CUDA(cudaStreamEndCapture, stream_, &graph);
-    const auto owner = own(graph, cudaGraphDestroy);
-    cudaGraphExec_t recording = nullptr;
-    CHECK_CUDA(cudaGraphInstantiateWithFlags, &recording, graph, 0);
-    recording_ = own(recording, cudaGraphExecDestroy);
+    if (!has_half_) return;
+    CHECK_CUDA(cudaMemcpyAsync, overflowed_.get(), overflow(), sizeof(int), cudaMemcpyDeviceToHost,
+               stream_);
   }
 
   Device& device_;
   cudaStream_t stream_;
   Lowered lowered_;
+  bool has_half_ = std::ranges::count(lowered_.storage, Type::kHalf, &Storage::type) > 0;
   Memory overflow_ = device_memory(sizeof(int));
+  Memory overflowed_ = has_half_ ? pinned_memory(sizeof(int)) : nullptr;  // the host's copy
   std::vector<Memory> memory_;
   std::vector<void*> addresses_;
   std::map<Value, Upload> uploads_;
   std::vector<Step> steps_;
-  std::shared_ptr<CUgraphExec_st> recording_;
+  Recording recording_;
 };
 
 }  // namespace
 
-std::unique_ptr<Program> make_program(Device& device, Lowered lowered, bool reuse_memory) {
+std::unique_ptr<GpuProgram> make_program(Device& device, Lowered lowered, bool reuse_memory) {
   device.select();
   return std::make_unique<CudaProgram>(device, std::move(lowered), reuse_memory);
 }

@@ -1,6 +1,7 @@
 // From a lowered graph to the kernel launches that run it.
 #pragma once
 
+#include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/device.h"
 
 namespace mvtta::cuda {
@@ -10,6 +11,6 @@ namespace mvtta::cuda {
 std::vector<Step> make_steps(Device& device, const Lowered& lowered,
                              const std::vector<void*>& addresses, int* overflow);
 
-std::unique_ptr<Program> make_program(Device& device, Lowered lowered, bool reuse_memory);
+std::unique_ptr<GpuProgram> make_program(Device& device, Lowered lowered, bool reuse_memory);
 
 }  // namespace mvtta::cuda

@@ -53,9 +53,9 @@ Stream make_stream() {
   return own(stream, cudaStreamDestroy);
 }
 
-Event make_event() {
+Event make_event(unsigned flags) {
   cudaEvent_t event = nullptr;
-  CHECK_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+  CHECK_CUDA(cudaEventCreateWithFlags, &event, flags);
   return own(event, cudaEventDestroy);
 }
 

@@ -36,7 +36,13 @@ using Event = std::shared_ptr<CUevent_st>;
 Memory device_memory(Index bytes);  // aligned to 256 bytes
 Memory pinned_memory(Index bytes);  // on the host, where the GPU can fetch it unaided
 Stream make_stream();
-Event make_event();
+Event make_event(unsigned flags = cudaEventDisableTiming);
+
+// An address so many bytes further on. Null stays null.
+inline void* advanced(const void* address, Index bytes) {
+  return address == nullptr ? nullptr
+                            : const_cast<char*>(static_cast<const char*>(address)) + bytes;
+}
 
 // Memory that a step needs only while it runs. Steps run one after another, so they share it.
 class Scratch {
@@ -50,6 +56,12 @@ class Scratch {
 
 // Enqueues the work of one node. It keeps alive whatever that work needs.
 using Step = std::function<void()>;
+
+// A call of `kernel` with these arguments, for later.
+template <class... Parameters>
+Step later(void (*kernel)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+  return [=] { kernel(arguments...); };
+}
 
 // One Step that takes these in turn, and keeps their scratch memory alive.
 inline Step in_turn(const std::vector<Step>& steps, const Memory& memory = {}) {

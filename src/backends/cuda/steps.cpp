@@ -1,17 +1,12 @@
 // Which kernel runs each op.
 #include "backends/cuda/attention.h"
+#include "backends/cuda/overflow.h"
 #include "backends/cuda/program.h"
 
 namespace mvtta::cuda {
 namespace {
 
 using Slot = op::Product::Slot;
-
-// A call of `kernel` with these arguments, for later.
-template <class... Parameters>
-Step later(void (*kernel)(Parameters...), std::type_identity_t<Parameters>... arguments) {
-  return [=] { kernel(arguments...); };
-}
 
 Rgb rgb(const std::array<float, 3>& values) { return {values[0], values[1], values[2]}; }
 
@@ -43,7 +38,7 @@ struct StepMaker {
 
   const Node& node = lowered.graph[value];
   Type type = lowered.storage[value].type;
-  Context context{stream, type};
+  Context context{stream, type, type == Type::kHalf ? overflow : nullptr};
 
   const Node& input(Index slot) const { return lowered.graph[node.inputs[slot]]; }
 
@@ -65,52 +60,56 @@ struct StepMaker {
   // ---- Products ----
 
   Epilogue epilogue(const op::Product& op) const {
-    return {in(Slot::kBias), in(Slot::kResidual), op.activation, in(Slot::kSaved)};
+    return {in(Slot::kBias), in(Slot::kResidual), op.activation, in(Slot::kSaved),
+            context.overflow};
   }
+  bool weight_is_constant() const { return input(Slot::kWeight).is<op::Constant>(); }
   Step operator()(const op::Linear& op) {
-    return products.multiply(type,
+    return products.multiply(context,
                              linear_product(Convolution::kY, in(0), in(1), out(), node.rows(),
                                             input(0).channels(), node.channels()),
                              epilogue(op));
   }
   Step operator()(const op::LinearInputGradient& op) {
-    return products.multiply(type,
+    return products.multiply(context,
                              linear_product(Convolution::kInputGradient, out(), in(1), in(0),
                                             node.rows(), node.channels(), input(0).channels()),
                              epilogue(op));
   }
   Step operator()(const op::LinearWeightGradient&) {
     return products.multiply(
-        type, linear_product(Convolution::kWeightGradient, in(0), out(), in(1), input(0).rows(),
-                             input(0).channels(), input(1).channels()));
+        context, linear_product(Convolution::kWeightGradient, in(0), out(), in(1), input(0).rows(),
+                                input(0).channels(), input(1).channels()));
   }
   Step operator()(const op::Conv& op) {
     const int outputs = node.channels();
-    return products.convolve(
-        type, {Convolution::kY, in(0), in(1), out(), sliding(input(0), op.window), outputs},
-        epilogue(op));
+    return products.convolve(context,
+                             {Convolution::kY, in(0), in(1), out(), sliding(input(0), op.window),
+                              outputs, weight_is_constant()},
+                             epilogue(op));
   }
   Step operator()(const op::ConvInputGradient& op) {
     const int outputs = input(0).channels();
-    return products.convolve(
-        type, {Convolution::kInputGradient, out(), in(1), in(0), sliding(node, op.window), outputs},
-        epilogue(op));
+    return products.convolve(context,
+                             {Convolution::kInputGradient, out(), in(1), in(0),
+                              sliding(node, op.window), outputs, weight_is_constant()},
+                             epilogue(op));
   }
   Step operator()(const op::ConvWeightGradient& op) {
     const int outputs = input(1).channels();
-    return products.convolve(type, {Convolution::kWeightGradient, in(0), out(), in(1),
-                                    sliding(input(0), op.window), outputs});
+    return products.convolve(context, {Convolution::kWeightGradient, in(0), out(), in(1),
+                                       sliding(input(0), op.window), outputs});
   }
 
   // ---- Element by element ----
 
   Step operator()(const op::Activate& op) {
     if (type == lowered.storage[node.inputs[0]].type) {
-      const Epilogue only_activation{.activation = op.activation, .saved = in(1)};
+      const Epilogue only_activation{
+          .activation = op.activation, .saved = in(1), .overflow = context.overflow};
       return later(apply_epilogue, context, in(0), only_activation, out(), 1, node.size());
     }
-    if (type == Type::kHalf) return later(to_half, stream, in<float>(0), out(), node.size());
-    return later(to_float, stream, in(0), out<float>(), overflow, node.size());
+    return later(convert, Context{stream, type, overflow}, in(0), out(), node.size());
   }
   Step operator()(const op::PositiveMask&) {
     return later(positive_mask, context, in(0), out<std::uint8_t>(), node.size());
@@ -183,7 +182,7 @@ struct StepMaker {
   }
   Attention attention(const Node& y, int heads) const {
     const int n = y.shape[0], channels = y.channels(), queries = tokens(y), keys = tokens(input(0));
-    return {products, scratch, context, {n, keys, channels, heads, queries}};
+    return {products, scratch, context, {n, keys, heads, channels / heads, queries}};
   }
   Step operator()(const op::Attention& op) {
     return attention(node, op.heads).forward(in(0), out());
@@ -227,16 +226,36 @@ struct StepMaker {
   }
 };
 
+// Takes `side` at the same time as `main`, on a second stream, and then waits for both.
+Step together(const Device& device, const Step& main, const Step& side) {
+  return [=, &device, forked = make_event(), joined = make_event()] {
+    CHECK_CUDA(cudaEventRecord, forked.get(), device.stream.get());
+    CHECK_CUDA(cudaStreamWaitEvent, device.side_stream.get(), forked.get(), 0);
+    main();
+    side();
+    CHECK_CUDA(cudaEventRecord, joined.get(), device.side_stream.get());
+    CHECK_CUDA(cudaStreamWaitEvent, device.stream.get(), joined.get(), 0);
+  };
+}
+
 }  // namespace
 
 std::vector<Step> make_steps(Device& device, const Lowered& lowered,
                              const std::vector<void*>& addresses, int* overflow) {
   Products products(device);
   Scratch scratch;
+  const auto to_check = inputs_to_check(lowered);
+  const Context beside{device.side_stream.get(), Type::kHalf, overflow};
   std::vector<Step> steps;
   for (Value value = 0; value < lowered.graph.size(); ++value) {
     StepMaker maker{lowered, addresses, products, scratch, overflow, device.stream.get(), value};
-    steps.push_back(std::visit(maker, lowered.graph[value].op));
+    const Step step = std::visit(maker, lowered.graph[value].op);
+    std::vector<Step> checks;
+    for (const Value input : to_check[value]) {
+      checks.push_back(later(find_overflow, beside, addresses[input], lowered.graph[input].size()));
+    }
+    steps.push_back(device.cublas && !checks.empty() ? together(device, step, in_turn(checks))
+                                                     : step);
   }
   return steps;
 }

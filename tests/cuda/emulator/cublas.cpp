@@ -83,6 +83,14 @@ struct Product {
   Layout a, b, c, d;
   const void *a_data, *b_data, *c_data, *d_data;
   float alpha, beta;
+  float error = 0;
+
+  Call call() const {
+    if (d.batches > 1) return Call::kBatchedProduct;
+    if (beta != 0) return Call::kProductWithResidual;
+    if ((operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0) return Call::kProductWithRelu;
+    return operation.bias != nullptr ? Call::kProductWithBias : Call::kProduct;
+  }
 
   Index depth() const { return operation.turn_a == CUBLAS_OP_T ? a.rows : a.columns; }
 
@@ -107,11 +115,12 @@ struct Product {
       for (Index row = 0; row < d.rows; ++row) {
         double sum = 0;
         for (Index k = 0; k < terms; ++k) sum += left[row * terms + k] * right[column * terms + k];
-        sum *= alpha * (1 + machine().product_error);
+        sum *= alpha;
         if (beta != 0) sum += beta * addend[c.at(batch, row, column)];
         if (has_bias) sum += bias[row];
-        if ((operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0) sum = std::max(sum, 0.0);
-        result.set(d.at(batch, row, column), sum);
+        if ((operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0)
+          sum = std::max(0.0, sum);  // loses a NaN
+        result.set(d.at(batch, row, column), sum * (1 + error));
       }
     }
   }
@@ -122,7 +131,7 @@ struct Product {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are NVIDIA's own.
 
 std::size_t cublasLtGetVersion() { return 0; }
-const char* cublasLtGetStatusString(cublasStatus_t) { return "not supported"; }
+const char* cublasLtGetStatusString(cublasStatus_t) { return "an emulated status"; }
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return create(handle, 0); }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return destroy<int>(handle); }
@@ -214,17 +223,18 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
                               cublasLtMatrixLayout_t c_layout, void* d,
                               cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algo,
                               void* workspace, size_t workspace_bytes, cudaStream_t stream) {
-  const Product product{behind<Operation>(operation),
-                        behind<Layout>(a_layout),
-                        behind<Layout>(b_layout),
-                        behind<Layout>(c_layout),
-                        behind<Layout>(d_layout),
-                        a,
-                        b,
-                        c,
-                        d,
-                        *static_cast<const float*>(alpha),
-                        *static_cast<const float*>(beta)};
+  if (machine().libraries_fail) return CUBLAS_STATUS_EXECUTION_FAILED;
+  Product product{behind<Operation>(operation),
+                  behind<Layout>(a_layout),
+                  behind<Layout>(b_layout),
+                  behind<Layout>(c_layout),
+                  behind<Layout>(d_layout),
+                  a,
+                  b,
+                  c,
+                  d,
+                  *static_cast<const float*>(alpha),
+                  *static_cast<const float*>(beta)};
   product.check_shapes();
   const std::array<const void*, 4> matrices = {a, b, c, d};
   for (int i = 0; i < 4; ++i) {
@@ -233,7 +243,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
             "a matrix is as well aligned as the heuristic was told");
   }
   require(workspace_bytes >= kWorkspace, "cuBLAS gets the workspace that it asked for");
-  ++machine().library_calls;
+  product.error = machine().note_call(product.call(), product.d.columns * product.d.batches);
   enqueue(stream, [=] {
     require_device_memory(workspace, workspace_bytes);
     for (Index batch = 0; batch < product.d.batches; ++batch) product.run(batch);

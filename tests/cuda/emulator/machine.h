@@ -12,19 +12,51 @@ namespace emulator {
 
 using mvtta::Index;
 
+// The kinds of call that NVIDIA's libraries have different kernels for.
+enum class Call {
+  kProduct,
+  kBatchedProduct,
+  kProductWithBias,
+  kProductWithRelu,
+  kProductWithResidual,
+  kConvolution,
+  kFusedConvolution,
+  kConvolutionGradient
+};
+
 // What a test may change, and what it may look at.
 struct Machine {
   enum Declines { kNothing, kFusedCalls, kEverything };
 
+  // One kind of call gives results that are too large by `error`, if they have enough rows.
+  struct Fault {
+    Call call = Call::kProduct;
+    float error = 0;
+    Index from_rows = 0;
+  };
+
   int gpus = 1;
+  int driver = CUDART_VERSION;
   Index memory = Index{8} << 30;
   Declines libraries_decline = kNothing;
-  float product_error = 0;      // relative, in each result of cuBLAS: a GPU that computes wrongly
-  float convolution_error = 0;  // the same for cuDNN
+  bool libraries_fail = false;  // with another status than "not supported"
+  Fault fault;
 
   int current_gpu = 0;
   Index library_calls = 0;
+  Index faulty_calls = 0;
+  Index launches = 0;  // of our own kernels
+  Index allocations = 0;
   Index bytes_uploaded = 0;
+  Index bytes_downloaded = 0;
+
+  // Counts a library call, and returns its relative error.
+  float note_call(Call call, Index rows) {
+    const bool faulty = fault.error != 0 && call == fault.call && rows >= fault.from_rows;
+    ++library_calls;
+    faulty_calls += faulty ? 1 : 0;
+    return faulty ? fault.error : 0;
+  }
 };
 
 Machine& machine();

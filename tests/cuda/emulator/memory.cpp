@@ -27,6 +27,7 @@ bool holds(const Allocations& allocations, const void* start, Index bytes) {
 
 cudaError_t allocate(Allocations& allocations, void** memory, std::size_t bytes) {
   if (posix_memalign(memory, 256, bytes) != 0) return cudaErrorMemoryAllocation;
+  ++machine().allocations;
   std::memset(*memory, 0xFF, bytes);
   allocations[static_cast<char*>(*memory)] = bytes;
   return cudaSuccess;
@@ -85,11 +86,12 @@ void Array::set(Index i, double value) const {
 using namespace emulator;
 
 cudaError_t cudaDriverGetVersion(int* driverVersion) {
-  *driverVersion = CUDART_VERSION;
+  *driverVersion = machine().driver;
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
+  if (machine().driver < CUDART_VERSION / 1000 * 1000) return cudaErrorInsufficientDriver;
   if (machine().gpus == 0) return cudaErrorNoDevice;
   *count = machine().gpus;
   return cudaSuccess;
@@ -101,8 +103,9 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int /*device*/) {
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
   *prop = {.name = "Emulated"};
+  prop->uuid.bytes[0] = static_cast<char>(device);
   return cudaSuccess;
 }
 
@@ -135,6 +138,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
               holds(on_device, src, count) == (kind != cudaMemcpyHostToDevice),
           "a copy's pointers fit its direction");
   if (kind == cudaMemcpyHostToDevice) machine().bytes_uploaded += count;
+  if (kind == cudaMemcpyDeviceToHost) machine().bytes_downloaded += count;
   enqueue(stream, [=] { std::memcpy(dst, src, count); });
   return cudaSuccess;
 }

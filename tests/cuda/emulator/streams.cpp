@@ -1,7 +1,7 @@
 // The CUDA runtime's streams, events and graphs. Work runs only when the host waits for it.
 #include <deque>
 #include <memory>
-#include <optional>
+
 #include <set>
 #include <vector>
 
@@ -20,7 +20,9 @@ struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   std::deque<Work> pending;
   Index done = 0;
-  std::optional<CUgraph_st> capture;
+  // A stream that waits for a captured one joins its capture, and must be waited for in turn.
+  std::shared_ptr<CUgraph_st> capture;
+  bool has_unjoined_work = false;
 
   Index enqueued() const { return done + std::ssize(pending); }
 
@@ -50,6 +52,7 @@ std::set<cudaStream_t> streams;
 
 void emulator::enqueue(cudaStream_t stream, Work work) {
   require(streams.contains(stream), "work goes to a stream that we made");
+  stream->has_unjoined_work = stream->capture != nullptr;
   if (stream->capture) return stream->capture->nodes.push_back(std::move(work));
   stream->pending.push_back(std::move(work));
 }
@@ -97,21 +100,39 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned /*flags*/) {
+  return cudaEventRecord(event, stream);
+}
+
+cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t /*start*/, cudaEvent_t /*end*/) {
+  *ms = 1;
+  return cudaSuccess;
+}
+
 // Waits for the event as it is now, whatever is recorded in it later.
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  if (event->stream != nullptr && event->stream->capture) {
+    stream->capture = event->stream->capture;
+    event->stream->has_unjoined_work = false;
+    return cudaSuccess;
+  }
   emulator::enqueue(stream, [place = *event] { place.wait(); });
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   require(!stream->capture, "captures do not nest");
-  stream->capture.emplace();
+  stream->capture = std::make_shared<CUgraph_st>();
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
-  *pGraph = new CUgraph_st(stream->capture.value());
-  stream->capture.reset();
+  *pGraph = new CUgraph_st(*stream->capture);
+  for (cudaStream_t other : streams) {
+    require(other == stream || !other->has_unjoined_work, "a capture ends with its streams joined");
+    other->capture.reset();
+  }
+  stream->has_unjoined_work = false;
   return cudaSuccess;
 }
 

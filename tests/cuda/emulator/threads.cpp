@@ -144,6 +144,7 @@ void run_block() {
 
 void launch(int blocks, int threads, cudaStream_t stream, std::function<void()> kernel) {
   require(blocks > 0 && threads <= kMaxThreads && threads % kWarp == 0, "a launch has valid sizes");
+  ++machine().launches;
   enqueue(stream, [=, kernel = std::move(kernel)] {
     block.kernel = &kernel;
     block.threads = threads;
@@ -166,6 +167,23 @@ void block_barrier() {
 
 float exchange_in_warp(float value, int lane_mask) {
   return share_in_warp({value})[(block.running % kWarp) ^ lane_mask][0];
+}
+
+// Lanes 8 m to 8 m + 7 give the rows of matrix m. Of each matrix, lane l gets the elements
+// (l / 4, l % 4 * 2 + i), with the two numbers swapped if it is transposed.
+std::array<const __half*, 8> ldmatrix_x4(const __half* row, bool transposed) {
+  require(reinterpret_cast<std::uintptr_t>(row) % 16 == 0, "ldmatrix reads aligned rows");
+  LaneValues mine{};
+  std::memcpy(mine.data(), &row, sizeof(void*));
+  const auto& lanes = share_in_warp(mine);
+  const int lane = block.running % kWarp;
+  std::array<const __half*, 8> places{};
+  for (int i = 0; i < 8; ++i) {
+    const int down = lane / 4, across = lane % 4 * 2 + i % 2;
+    std::memcpy(&places[i], lanes[i / 2 * 8 + (transposed ? across : down)].data(), sizeof(void*));
+    places[i] += transposed ? down : across;
+  }
+  return places;
 }
 
 // Element i of lane l is at (l / 4 + i / 2 * 8, l % 4 * 2 + i % 2) in a and c, and at
