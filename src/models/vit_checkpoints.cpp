@@ -38,12 +38,14 @@ const std::vector<Member<VitSizes>> kMembers = {
 };
 
 // timm's config.json leaves the heads out, since a word in the architecture's name implies them.
+// The first that fits is taken, so vit_base_patch16_plus_240 has the heads of "plus".
 struct TimmSize {
   const char* word;
   Index width;
   Index heads;
 };
-constexpr std::array<TimmSize, 8> kTimmSizes = {{{"tiny", 192, 3},
+constexpr std::array<TimmSize, 9> kTimmSizes = {{{"plus", 896, 14},
+                                                 {"tiny", 192, 3},
                                                  {"small", 384, 6},
                                                  {"base", 768, 12},
                                                  {"large", 1024, 16},
@@ -240,7 +242,7 @@ Names accepted_architectures() {
                  "vit_l#",          "vit_h#",   "dinov#_s", "dinov#_b", "dinov#_l"};
   for (const TimmSize& size : kTimmSizes) {
     names.push_back(concat("deit_", size.word, "_patch#"));
-    for (const char* ending : {"", "_in#k", "_dino", "_sam", "_miil", "_dinov#"})
+    for (const char* ending : {"", "_in#k", "_dino", "_sam", "_miil", "_dinov#", "_plus_#", "x#"})
       names.push_back(concat("vit_", size.word, "_patch#", ending));
   }
   return names;

@@ -87,6 +87,9 @@ class Families(Check):
 
     def test_vits(self):
         self.assert_agrees(*self.from_timm("vit_tiny_patch16_224", patch_size=32, **SMALL_VIT))
+        wide = dict(embed_dim=84, depth=3, dynamic_img_size=True)  # for 14 heads, and not 12
+        self.assert_agrees(*self.from_timm("vit_base_patch32_plus_256", **wide))
+        self.assert_agrees(*self.from_timm("vit_small_patch16_36x1_224", **SMALL_VIT))
         odd = dict(patch_size=20, num_heads=4, qkv_bias=False, mlp_ratio=1.5)
         self.assert_agrees(*self.from_timm("deit_small_patch16_224", **odd, **SMALL_VIT))
         sizes = dict(hidden_size=40, num_hidden_layers=3, intermediate_size=56, patch_size=28)
