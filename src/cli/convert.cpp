@@ -49,8 +49,9 @@ std::string describe(const Weights& weights) {
 
 int convert() {
   if (checkpoints.size() != (seeded ? 0 : 1)) throw UsageError("give one CHECKPOINT, or --seeded");
+  if (!seeded) given.weights = checkpoints[0];  // so that it may hold any backbone
   Weights weights = seeded ? seeded_weights(named_backbone(given).value_or(kBackbones[0]), false, 0)
-                           : load_weights(checkpoints[0], named_backbone(given), prefix, heads);
+                           : load_weights(given.weights, named_backbone(given), prefix, heads);
   for (const std::string& input : weights.files) {
     std::error_code absent;
     if (!fs::equivalent(input, given.out, absent)) continue;
