@@ -62,12 +62,30 @@ std::vector<Value> after_each_quarter(const std::vector<Value>& results) {
   return chosen;
 }
 
-// Each channel's greatest value in any patch, from tokens [n, 1 + side * side, c] to [n, c]. It
-// keeps a small detail that the mean would drown.
-Value greatest_of_patches(Graph& graph, Value tokens) {
+// Tokens [n, 1 + side * side, c] to the patches' tokens in their places, [n, side, side, c].
+Value grid_of_patches(Graph& graph, Value tokens) {
   const Shape shape = graph[tokens].shape;
   const Index side = std::lround(std::sqrt(shape[1] - 1));
-  Value grid = graph.add(op::TakeTokens{1}, {tokens}, {shape[0], side, side, shape[2]});
+  return graph.add(op::TakeTokens{1}, {tokens}, {shape[0], side, side, shape[2]});
+}
+
+// A grid [n, side, side, c] without a quarter of its side, rounded down, at each edge. TakeTokens
+// cuts along the first axis only, so the rows are moved out of the way while the columns are cut.
+Value middle_of(Graph& graph, Value grid) {
+  const Index n = graph[grid].shape[0];
+  const Index side = graph[grid].shape[1];
+  const Index c = graph[grid].channels();
+  const Index margin = side / 4;
+  const Index kept = side - 2 * margin;
+  Value x = graph.add(op::TakeTokens{margin * side}, {grid}, {n, kept, side, c});
+  x = graph.add(op::Transpose{kept, side * c}, {x}, {n, side, c * kept});
+  x = graph.add(op::TakeTokens{margin}, {x}, {n, kept, c * kept});
+  return graph.add(op::Transpose{kept * c, kept}, {x}, {n, kept, kept, c});
+}
+
+// Each channel's greatest value, from a grid [n, side, side, c] to [n, c]. It keeps a small detail
+// that the mean would drown.
+Value greatest(Graph& graph, Value grid) {
   // The gradient keeps each winner's place in a byte, so a window has at most 16 x 16 places.
   while (graph[grid].shape[1] > 16)
     grid = layer::max_pool(graph, grid, {2, 2, graph[grid].shape[1] % 2});
@@ -100,8 +118,12 @@ std::vector<Value> append_vit(Builder& builder, Value image, const VitSizes& siz
     const Value tokens =
         result == x ? last : layer::layer_norm(graph, result, scale, shift, epsilon);
     parts.push_back(layer::first_token(graph, tokens));
-    parts.push_back(layer::average_pool(graph, layer::other_tokens(graph, tokens)));
-    parts.push_back(greatest_of_patches(graph, tokens));
+    // The subject is usually in the middle of a picture, and its background at the edges.
+    const Value whole = grid_of_patches(graph, tokens);
+    for (const Value patches : {whole, middle_of(graph, whole)}) {
+      parts.push_back(layer::average_pool(graph, patches));
+      parts.push_back(greatest(graph, patches));
+    }
   }
   return parts;
 }

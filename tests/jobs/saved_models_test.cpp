@@ -67,7 +67,7 @@ TEST_CASE("each recipe has its own backbone and features, and embed fills the ca
   options.out = folder.path() / "results";
   const Results results = job::run(options);
   CHECK(list_cache(options.cache).size() == entries + 1);  // that of the pictures' hashes
-  CHECK(read_model(options.out).heads[0].inputs() == 12 * feature_count(weights));
+  CHECK(read_model(options.out).heads[0].inputs() == 20 * feature_count(weights));
 
   const Results again = job::evaluate(
       {.data = options.data, .model = options.out, .device = "cpu", .no_cache = true});

@@ -60,10 +60,14 @@ def depth_parts(model: Any, x: Tensor) -> list[Tensor]:
     """The parts of a row of features from several depths."""
     if hasattr(model, "get_intermediate_layers"):
         blocks = model.get_intermediate_layers(
-            x, [1, 2, 3, 4], return_prefix_tokens=True, norm=True
+            x, [1, 2, 3, 4], reshape=True, return_prefix_tokens=True, norm=True
         )
-        pooled = [(first[:, 0], rest.mean(1), rest.amax(1)) for rest, first in blocks[::-1]]
-        return [part for block in pooled for part in block]
+        parts: list[Tensor] = []
+        for whole, first in blocks[::-1]:
+            parts.append(first[:, 0])
+            for patches in (whole, whole[:, :, 1:3, 1:3]):
+                parts += [patches.mean((2, 3)), patches.amax((2, 3))]
+        return parts
     means: list[Tensor] = []
     is_resnet = hasattr(model, "layer1")
     for name, module in model.named_modules():
