@@ -8,7 +8,7 @@ constexpr Index kStages = 5;
 
 struct Sizes {
   bool batch_norm;                         // after each convolution
-  std::array<Index, 2> hidden;             // the widths of the fully connected layers
+  std::vector<Index> hidden;               // the widths of the two fully connected layers, if any
   std::vector<std::vector<Index>> stages;  // the channels of each convolution in each stage
 
   bool operator==(const Sizes&) const = default;
@@ -21,8 +21,8 @@ Index modules_in_a_layer(const Sizes& sizes) { return sizes.batch_norm ? 3 : 2; 
 // ---- The network ----
 
 // Five stages of 3x3 convolutions, each ending in a pooling that halves the image's sides, and then
-// two fully connected layers. The second gives the features, [n, 4096]. Each stage's mean over the
-// image follows, the last stage's first.
+// two fully connected layers. The second gives the features, [n, 4096], or without them the last
+// map does. Each stage's mean over the image follows, the last stage's first.
 std::vector<Value> append_vgg(Builder& builder, Value image, const Sizes& sizes) {
   Graph& graph = builder.graph;
   Index modules = 0;
@@ -38,11 +38,12 @@ std::vector<Value> append_vgg(Builder& builder, Value image, const Sizes& sizes)
     x = graph.named(layer::max_pool(graph, x, {2, 2, 0}), next_name());
     parts.insert(parts.begin(), layer::average_pool(graph, x));
   }
-  x = layer::flatten(graph, x);  // [n, 7, 7, 512] to [n, 25088]
-  x = builder.linear("classifier.0", x, sizes.hidden[0]);
-  x = graph.named(layer::relu(graph, x), "classifier.1");
-  x = builder.linear("classifier.3", x, sizes.hidden[1]);
-  parts.insert(parts.begin(), graph.named(layer::relu(graph, x), "classifier.4"));
+  x = layer::flatten(graph, x);                           // [n, 7, 7, 512] to [n, 25088]
+  for (Index i = 0; i < std::ssize(sizes.hidden); ++i) {  // each a Linear, a ReLU and a Dropout
+    x = builder.linear(concat("classifier.", 3 * i), x, sizes.hidden[i]);
+    x = graph.named(layer::relu(graph, x), concat("classifier.", 3 * i + 1));
+  }
+  parts.insert(parts.begin(), x);
   return parts;
 }
 
@@ -82,8 +83,11 @@ Architecture vgg(const Member<Sizes>& member) {
 
 // A pooling has no tensors, so it shows as a gap in the numbers of the modules.
 Architecture read_vgg(const Outline& file) {
-  Sizes sizes = {file.has("features.1."),
-                 {file.outputs("classifier.0"), file.outputs("classifier.3")}};
+  Sizes sizes = {file.has("features.1.")};
+  // Only `model.classifier = nn.Identity()` does without the hidden layers. timm's first one has
+  // another name, so it is asked for by itself.
+  if (file.has("classifier.") || file.has("classifier.0."))
+    sizes.hidden = {file.outputs("classifier.0"), file.outputs("classifier.3")};
   for (Index number = 0; std::ssize(sizes.stages) < kStages; ++number) {
     std::vector<Index>& stage = sizes.stages.emplace_back();
     do {

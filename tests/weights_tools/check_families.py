@@ -82,6 +82,10 @@ class Families(Check):
             self.assert_agrees(randomised(model), self.saved(model.state_dict()))
         model.classifier[6] = nn.Identity()
         self.assert_agrees(model, self.saved(model.state_dict()), False)
+        model.classifier = nn.Identity()
+        self.assert_agrees(model, self.saved(model.state_dict()), False)
+        model.classifier = nn.Linear(32 * 49, 5)
+        self.refused("classifier.0.weight is missing", self.saved(model.state_dict()))
         model = timm.models.VGG(layers, num_classes=5, mlp_ratio=2, norm_layer=nn.BatchNorm2d)
         self.assert_agrees(randomised(model), self.saved(model.state_dict()))
 
