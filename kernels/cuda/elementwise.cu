@@ -21,6 +21,17 @@ __global__ void positive_mask_kernel(const T* x, std::uint8_t* mask, int count, 
   store(mask + at, values);
 }
 
+template <class T>
+__global__ void positive_bits_kernel(const T* x, std::uint8_t* mask, int count, int* overflow) {
+  const int at = this_thread() * 8;
+  if (at >= count) return;
+  const auto values = load<8>(x + at);
+  note_overflow(values, overflow);
+  int bits = 0;
+  for (int i = 0; i < 8; ++i) bits |= values[i] > 0 ? 1 << i : 0;
+  mask[at / 8] = bits;
+}
+
 template <class T, int N>
 __global__ void scale_shift_kernel(const T* x, const T* scale, const T* shift, T* y, int count,
                                    int channels) {
@@ -71,6 +82,13 @@ void apply_epilogue(Context context, const void* x, Epilogue epilogue, void* y, 
 void positive_mask(Context context, const void* x, std::uint8_t* mask, int count) {
   with_packs(context.type, count, [&]<class T, int N>() {
     launch_threads(positive_mask_kernel<T, N>, count / N, context.stream, x, mask, count,
+                   context.overflow);
+  });
+}
+
+void positive_bits(Context context, const void* x, std::uint8_t* mask, int count) {
+  with_type(context.type, [&]<class T>() {
+    launch_threads(positive_bits_kernel<T>, count / 8, context.stream, x, mask, count,
                    context.overflow);
   });
 }

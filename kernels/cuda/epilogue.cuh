@@ -24,6 +24,9 @@ __device__ Floats<N> finish(Floats<N> y, const Epilogue& epilogue, int position,
     for (int i = 0; i < N; ++i) y[i] = y[i] < 0 ? 0 : y[i];  // A NaN stays one.
   } else if (epilogue.activation == Activation::kGelu) {
     for (int i = 0; i < N; ++i) y[i] *= normal_below(y[i]);
+  } else if (epilogue.activation == Activation::kReluGradient && epilogue.mask_is_bits) {
+    const int bits = static_cast<const std::uint8_t*>(epilogue.saved)[position / 8] >> position % 8;
+    for (int i = 0; i < N; ++i) y[i] = (bits >> i & 1) != 0 ? y[i] : 0;
   } else if (epilogue.activation == Activation::kReluGradient) {
     const auto mask = load<N>(static_cast<const std::uint8_t*>(epilogue.saved) + position);
     for (int i = 0; i < N; ++i) y[i] = mask[i] != 0 ? y[i] : 0;

@@ -31,7 +31,8 @@ struct Epilogue {
   const void* residual = nullptr;
   Activation activation = Activation::kNone;
   const void* saved = nullptr;
-  int* overflow = nullptr;  // as in Context, for ReLU
+  int* overflow = nullptr;    // as in Context, for ReLU
+  bool mask_is_bits = false;  // `saved` comes from positive_bits()
 };
 
 // A window that slides over images [n, height, width, channels].
@@ -40,7 +41,6 @@ struct Sliding {
   int size, stride, padding;
   int out_height, out_width;
 
-  bool operator==(const Sliding&) const = default;
   MVTTA_HOST_DEVICE int in_pixels() const { return n * height * width; }
   MVTTA_HOST_DEVICE int out_pixels() const { return n * out_height * out_width; }
 };
@@ -59,6 +59,8 @@ struct Rgb {
 void apply_epilogue(Context context, const void* x, Epilogue epilogue, void* y, int rows,
                     int channels);
 void positive_mask(Context context, const void* x, std::uint8_t* mask, int count);
+// The same with eight elements to a byte, the first in the lowest bit. 8 must divide the count.
+void positive_bits(Context context, const void* x, std::uint8_t* mask, int count);
 void add(Context context, const void* a, const void* b, void* y, int count, int b_count);
 void scale_shift(Context context, const void* x, const void* scale, const void* shift, void* y,
                  int rows, int channels);

@@ -197,6 +197,7 @@ std::vector<OpCase> essential_cases() {
       conv_case({1, 13, 10, 3}, 17, {7, 2, 3}, true),
       linear_case({5, 41}, 3, false),
       residual_conv_case({2, 10, 9, 16}, 3),
+      residual_conv_case({2, 3, 2, 128}, 1),
       mlp_case({2, 8, 16}),
       max_pool_case({1, 5, 6, 16}, {3, 2, 1}),
       layer_norm_case({1, 5, 264}),

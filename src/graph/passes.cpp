@@ -8,18 +8,6 @@ namespace {
 
 using Slot = op::Product::Slot;
 
-// How often each value is read, by a node or by the caller.
-std::vector<Index> count_readers(const Graph& graph) {
-  std::vector<Index> readers(graph.size(), 0);
-  for (const Node& node : graph.nodes) {
-    for (const Value input : node.inputs) {
-      if (input != kAbsent) ++readers[input];
-    }
-  }
-  for (const auto& output : graph.outputs) ++readers[output.second];
-  return readers;
-}
-
 // Makes `consumer` do the work of `producer`, which then has no reader left.
 void absorb(Node& consumer, const Node& producer) {
   consumer.op = producer.op;
@@ -178,6 +166,17 @@ Graph reordered(const Graph& graph, const std::vector<Value>& order) {
 }
 
 }  // namespace
+
+std::vector<Index> count_readers(const Graph& graph) {
+  std::vector<Index> readers(graph.size(), 0);
+  for (const Node& node : graph.nodes) {
+    for (const Value input : node.inputs) {
+      if (input != kAbsent) ++readers[input];
+    }
+  }
+  for (const auto& output : graph.outputs) ++readers[output.second];
+  return readers;
+}
 
 const op::Product* as_product(const Node& node) {
   const auto cast = [](const auto& kind) -> const op::Product* {

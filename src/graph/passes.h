@@ -16,6 +16,9 @@ struct Passes {
   static Passes none() { return {false, false, false, false, false}; }
 };
 
+// How often each value is read, by a node or by the caller.
+std::vector<Index> count_readers(const Graph& graph);
+
 // Null if the node is no product.
 const op::Product* as_product(const Node& node);
 

@@ -1,5 +1,5 @@
 // A GPU that passes the short self-test and then goes wrong on the job's own graph is caught.
-#include <utility>
+#include <cmath>
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cuda/cuda_backend.h"
@@ -18,17 +18,20 @@ using emulator::Call;
 
 // A small residual network, with its gradient for the image. Between the two precisions it makes
 // every kind of library call.
-Graph small_network(Index batch, double gain = 0.6) {
+Graph small_network(Index batch, double gain = 1.7) {
   Graph graph;
   Random random(0);
-  const auto conv = [&](Value x, Index size) {
+  const auto conv = [&](Value x, Index outputs, Index size) {
+    const double bound = gain / size / std::sqrt(graph[x].channels());
     const Value weight =
-        graph.constant(random.tensor({8, 8, size, size}, -gain / size, gain / size));
-    return layer::conv(graph, x, weight, graph.constant(random.tensor({8}, -1, 1)), 1, size / 2);
+        graph.constant(random.tensor({outputs, graph[x].channels(), size, size}, -bound, bound));
+    return layer::conv(graph, x, weight, graph.constant(random.tensor({outputs}, -1, 1)), 1,
+                       size / 2);
   };
   const Value image = graph.input("image", {batch, 4, 4, 8});
-  const Value x = layer::relu(graph, conv(conv(image, 1), 1));
-  const Value y = conv(layer::relu(graph, conv(x, 3)), 1);
+  const Value x = layer::relu(graph, conv(conv(image, 8, 1), 128, 1));
+  const Value narrow = layer::relu(graph, conv(x, 8, 1));
+  const Value y = conv(layer::relu(graph, conv(narrow, 8, 3)), 128, 1);
   const Value features = layer::average_pool(graph, layer::relu(graph, layer::add(graph, y, x)));
   const Value predicted = graph.add(op::OneHotOfMax{}, {features}, graph[features].shape);
   const Value loss = layer::cross_entropy(graph, features, predicted);
@@ -50,13 +53,13 @@ TEST_CASE_FIXTURE(OnAFreshMachine, "a fault in any kind of library call is caugh
     const bool fast = precision == Precision::kFast;
     const auto backend = open_backend("cuda", precision);
     std::vector<Call> calls = {Call::kProduct, Call::kProductWithBias, Call::kProductWithRelu,
-                               Call::kProductWithResidual};
+                               Call::kProductWithResidual, Call::kProductWithMask};
     append(calls, fast ? std::vector{Call::kFusedConvolution, Call::kConvolutionGradient,
                                      Call::kConvolution}
                        : std::vector{Call::kBatchedProduct});
     for (const Call call : calls) {
       INFO(backend->name(), ", call ", static_cast<int>(call));
-      machine.fault = {call, fast ? 0.1F : 0.001F};
+      machine.fault = {call, fast ? 0.03F : 0.0003F};
       machine.faulty_calls = 0;
       if (call == Call::kConvolution) machine.libraries_decline = Machine::kFusedCalls;
       // Each has a size of its own, since cuDNN's plans are kept by size.
@@ -80,7 +83,7 @@ TEST_CASE_FIXTURE(OnAFreshMachine, "an overflow is reported as one, and earns no
   const auto backend = open_backend("auto", Precision::kFast);
   const Tensors huge = {{"image", Random(1).tensor({5, 4, 4, 8}, 5e4, 6e4)}};
   CHECK(test::fails_with("outgrew 16 bits",
-                         [&] { Session(*backend, small_network(5, 3)).evaluate(huge); }));
+                         [&] { Session(*backend, small_network(5, 9)).evaluate(huge); }));
   CHECK(backend->name().starts_with("cuda"));
   machine.fault = {Call::kProductWithRelu, 0.1F};
   run_small_network(*backend);

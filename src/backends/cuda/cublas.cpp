@@ -8,6 +8,7 @@ namespace mvtta::cuda {
 
 // The libraries' GELU is the tanh approximation, so that one stays with our kernel.
 Epilogue Cublas::fusable(const Epilogue& epilogue) {
+  if (epilogue.mask_is_bits) return epilogue;
   const bool relu = epilogue.activation == Activation::kRelu;
   return {epilogue.bias, epilogue.residual, relu ? Activation::kRelu : Activation::kNone};
 }
@@ -73,6 +74,7 @@ Operand describe(const Matrix& matrix, int rows, int columns, Type type, int bat
 }
 
 cublasLtEpilogue_t epilogue_name(const Epilogue& epilogue) {
+  if (epilogue.mask_is_bits) return CUBLASLT_EPILOGUE_DRELU;
   const bool relu = epilogue.activation == Activation::kRelu;
   if (epilogue.bias != nullptr) return relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
   return relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
@@ -90,6 +92,12 @@ auto describe_operation(const MatrixProduct& product, const Epilogue& epilogue) 
   set(CUBLASLT_MATMUL_DESC_TRANSB, product.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
   set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_name(epilogue));
   if (epilogue.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, epilogue.bias);
+  if (epilogue.mask_is_bits) {
+    // The header leaves the order of the bits open. This is the one in NVIDIA's tests of
+    // nvmath-python, and the self-test of the ops holds it.
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, epilogue.saved);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, std::int64_t{product.columns});
+  }
   return owner;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "graph/passes.h"
+
 namespace mvtta::cuda {
 namespace {
 
@@ -92,9 +94,25 @@ class Lowering {
   Lowered result_;
 };
 
+// cuBLASLt can apply a ReLU's mask inside the product before it, if the mask is bits in rows of a
+// multiple of 128. That suits most gradients of a ResNet's 1x1 convolutions.
+void pack_masks(Lowered& lowered) {
+  const std::vector<Index> readers = count_readers(lowered.graph);
+  for (const Node& node : lowered.graph.nodes) {
+    const auto* gradient = std::get_if<op::ConvInputGradient>(&node.op);
+    if (gradient == nullptr || gradient->activation != Activation::kReluGradient) continue;
+    const Window& w = gradient->window;
+    const Value mask = node.inputs[op::Product::kSaved];
+    lowered.storage[mask].is_bits = w.size == 1 && w.stride == 1 && w.padding == 0 &&
+                                    node.channels() % 128 == 0 && readers[mask] == 1 &&
+                                    lowered.graph[mask].is<op::PositiveMask>();
+  }
+}
+
 }  // namespace
 
 Index Lowered::bytes(Value value) const {
+  if (storage[value].is_bits) return graph[value].size() / 8;
   const bool is_byte = graph[value].element == Element::kByte;
   return graph[value].size() * (is_byte ? 1 : size_of(storage[value].type));
 }
@@ -111,7 +129,9 @@ Lowered lower(const Graph& graph, Precision precision) {
     const bool half = fast && gains_from_half(graph, graph[value]);
     lowering.add_node(value, half ? Type::kHalf : Type::kFloat);
   }
-  return lowering.finish();
+  Lowered lowered = lowering.finish();
+  pack_masks(lowered);
+  return lowered;
 }
 
 }  // namespace mvtta::cuda

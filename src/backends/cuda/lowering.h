@@ -11,6 +11,8 @@ struct Storage {
   Type type = Type::kFloat;  // for a value of bytes: the type of the input that they describe
   bool is_filter = false;    // a Constant [out, in, size, size], kept as [out, size, size, in]
 
+  bool is_bits = false;  // a PositiveMask with eight elements to a byte
+
   bool operator==(const Storage&) const = default;
 };
 

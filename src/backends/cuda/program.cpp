@@ -181,8 +181,18 @@ class CudaProgram : public GpuProgram {
     return {stored.begin(), stored.end()};
   }
 
+  // Whole rows of a mask are whole bytes.
+  std::vector<float> peek_bits(Value value, Index first, Index count) const {
+    std::vector<std::uint8_t> bytes(count / 8);
+    download(value, first / 8, std::as_writable_bytes(std::span(bytes)));
+    std::vector<float> bits(count);
+    for (Index i = 0; i < count; ++i) bits[i] = bytes[i / 8] >> i % 8 & 1;
+    return bits;
+  }
+
   std::vector<float> peek(Value value, Index first, Index count) const {
     if (count == 0) return {};
+    if (lowered_.storage[value].is_bits) return peek_bits(value, first, count);
     if (lowered_.graph[value].element == Element::kByte)
       return peek_as<std::uint8_t>(value, first, count);
     if (lowered_.storage[value].type == Type::kHalf) return peek_as<__half>(value, first, count);

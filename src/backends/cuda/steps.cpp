@@ -60,8 +60,10 @@ struct StepMaker {
   // ---- Products ----
 
   Epilogue epilogue(const op::Product& op) const {
-    return {in(Slot::kBias), in(Slot::kResidual), op.activation, in(Slot::kSaved),
-            context.overflow};
+    const Value saved = node.inputs[Slot::kSaved];
+    return {in(Slot::kBias),  in(Slot::kResidual),
+            op.activation,    in(Slot::kSaved),
+            context.overflow, saved != kAbsent && lowered.storage[saved].is_bits};
   }
   bool weight_is_constant() const { return input(Slot::kWeight).is<op::Constant>(); }
   Step operator()(const op::Linear& op) {
@@ -112,7 +114,8 @@ struct StepMaker {
     return later(convert, Context{stream, type, overflow}, in(0), out(), node.size());
   }
   Step operator()(const op::PositiveMask&) {
-    return later(positive_mask, context, in(0), out<std::uint8_t>(), node.size());
+    return later(lowered.storage[value].is_bits ? positive_bits : positive_mask, context, in(0),
+                 out<std::uint8_t>(), node.size());
   }
   Step operator()(const op::Add&) {
     return later(add, context, in(0), in(1), out(), node.size(), input(1).size());

@@ -32,6 +32,15 @@ struct Operation {
   std::int32_t turn_a = CUBLAS_OP_N, turn_b = CUBLAS_OP_N;
   std::uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
   const void* bias = nullptr;
+  const std::uint8_t* mask = nullptr;
+  std::int64_t mask_leading = 0;  // in bits
+
+  bool keeps(Index row, Index column) const {
+    if (epilogue != CUBLASLT_EPILOGUE_DRELU) return true;
+    const std::uint8_t* byte = mask + (column * mask_leading + row) / 8;
+    require_device_memory(byte, 1);
+    return (*byte >> row % 8 & 1) != 0;
+  }
 };
 
 // The algorithm that the heuristic gives is a copy of this, and holds the caller to it.
@@ -87,6 +96,7 @@ struct Product {
 
   Call call() const {
     if (d.batches > 1) return Call::kBatchedProduct;
+    if (operation.epilogue == CUBLASLT_EPILOGUE_DRELU) return Call::kProductWithMask;
     if (beta != 0) return Call::kProductWithResidual;
     if ((operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0) return Call::kProductWithRelu;
     return operation.bias != nullptr ? Call::kProductWithBias : Call::kProduct;
@@ -120,7 +130,7 @@ struct Product {
         if (has_bias) sum += bias[row];
         if ((operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0)
           sum = std::max(0.0, sum);  // loses a NaN
-        result.set(d.at(batch, row, column), sum * (1 + error));
+        result.set(d.at(batch, row, column), operation.keeps(row, column) ? sum * (1 + error) : 0);
       }
     }
   }
@@ -173,6 +183,9 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) return set(ours.turn_a, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSB) return set(ours.turn_b, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return set(ours.epilogue, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER) return set(ours.mask, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD)
+    return set(ours.mask_leading, value, bytes);
   require(attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER, "an attribute is emulated");
   return set(ours.bias, value, bytes);
 }
@@ -207,7 +220,10 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
                                               int* found) {
   const Preference& wishes = behind<Preference>(preference);
   const std::uint32_t epilogue = behind<Operation>(operation).epilogue;
-  require(epilogue <= CUBLASLT_EPILOGUE_RELU_BIAS, "an epilogue is a bias, ReLU or both");
+  require(epilogue <= CUBLASLT_EPILOGUE_RELU_BIAS || epilogue == CUBLASLT_EPILOGUE_DRELU,
+          "an epilogue is a bias, ReLU, both, or the gradient of ReLU");
+  require(behind<Operation>(operation).mask_leading % 128 == 0,
+          "a column of a mask is a multiple of 128 bits");
   require(wishes.reductions == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, "split sums stay float32");
   const Machine::Declines declines = machine().libraries_decline;
   if (declines == Machine::kEverything) return CUBLAS_STATUS_NOT_SUPPORTED;

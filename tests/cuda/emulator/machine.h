@@ -19,6 +19,7 @@ enum class Call {
   kProductWithBias,
   kProductWithRelu,
   kProductWithResidual,
+  kProductWithMask,
   kConvolution,
   kFusedConvolution,
   kConvolutionGradient
@@ -48,7 +49,6 @@ struct Machine {
   Index launches = 0;  // of our own kernels
   Index allocations = 0;
   Index bytes_uploaded = 0;
-  Index bytes_downloaded = 0;
 
   // Counts a library call, and returns its relative error.
   float note_call(Call call, Index rows) {

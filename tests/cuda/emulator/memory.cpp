@@ -138,7 +138,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
               holds(on_device, src, count) == (kind != cudaMemcpyHostToDevice),
           "a copy's pointers fit its direction");
   if (kind == cudaMemcpyHostToDevice) machine().bytes_uploaded += count;
-  if (kind == cudaMemcpyDeviceToHost) machine().bytes_downloaded += count;
+
   enqueue(stream, [=] { std::memcpy(dst, src, count); });
   return cudaSuccess;
 }
