@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import struct
+import tempfile
 
 import make_files
 import make_golden
@@ -70,7 +71,7 @@ class Checkpoints(Check):
 
     def assert_agrees(self, model, source, least_layers, **normalisation):
         image = real_models.write_image(self.folder / "image.png")
-        ours, theirs = self.folder / "ours", self.folder / type(model).__name__
+        ours, theirs = self.folder / "ours", tempfile.mkdtemp(dir=self.folder)
         self.mvtta("inspect", image, "--weights", source, "--layers", "--gradient", "--out", ours)
         images = torch_dump.preprocess([image], size=64, **normalisation)
         torch_dump.dump(model, images, theirs, gradient=True)
