@@ -16,15 +16,14 @@ from pathlib import Path
 import numpy as np
 
 COLUMNS = 768
-CLASSES = 10
 ROWS_AT_ONCE = 10_000
 
 
-def write_data(folder: Path, rows: int, views: int, kind: str) -> None:
+def write_data(folder: Path, rows: int, views: int, classes: int, kind: str) -> None:
     """Writes a manifest, and features that are noise around a centre for each class."""
     random = np.random.default_rng(0)
-    centres = 0.1 * random.standard_normal((CLASSES, COLUMNS), dtype=np.float32)
-    labels = np.arange(rows) // views % CLASSES
+    centres = 0.1 * random.standard_normal((classes, COLUMNS), dtype=np.float32)
+    labels = np.arange(rows) // views % classes
     dtype, _, order = kind.partition("-")
     table = np.empty((rows, COLUMNS), dtype, order="F" if order else "C")
     for first in range(0, rows, ROWS_AT_ONCE):
@@ -53,6 +52,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--views", type=int, default=4)
+    parser.add_argument("--classes", type=int, default=10)
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=["float16-fortran", "float32"])
     parser.add_argument("--recipes", nargs="+", default=["paper", "adaptive"])
     cut = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
@@ -65,7 +65,7 @@ def main() -> None:
     for rows, kind in itertools.product(given.rows, given.kinds):
         # In a process of its own, since a child's peak starts at its parent's.
         writer = multiprocessing.Process(
-            target=write_data, args=(given.folder, rows, given.views, kind)
+            target=write_data, args=(given.folder, rows, given.views, given.classes, kind)
         )
         writer.start()
         writer.join()
