@@ -158,9 +158,9 @@ std::string recall_note(const Dataset& dataset, const SplitRecord& record) {
   if (const Names names = namesakes(dataset, record); !names.empty()) {
     doubts.push_back(concat(names.size(),
                             " sample(s) are named as one that the model was fitted on, but have "
-                            "other features, and so count as new: ",
+                            "other features, and so count as new (",
                             first_few(names),
-                            ". If they are the same samples, the figures are wrong: give the "
+                            "). If they are the same samples, the figures are wrong: give the "
                             "features that the model was trained on, or train it again"));
   }
   if (!record[0].groups.empty() && !dataset.named_groups) {

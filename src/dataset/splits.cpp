@@ -29,7 +29,11 @@ Split given_split(const SampleSet& set, std::uint64_t seed) {
   std::vector<Placement> placements;
   for (const Sample& sample : set.samples) placements.push_back({part_of(sample.split)});
   Split split = split_without_leaks(set, placements);
-  if (split.train.empty()) fail("no sample has the split \"train\"");
+  if (split.train.empty()) {
+    fail(
+        "no sample has the split \"train\". Stage 1 needs such samples even where no head is "
+        "trained, so mark some that are not tested");
+  }
   return with_validation(set, std::move(split), seed);
 }
 

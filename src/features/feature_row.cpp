@@ -20,9 +20,9 @@ std::vector<float> every_half() {
 
 }  // namespace
 
-FeatureRow FeatureRow::divided_by(float divisor) const {
+FeatureRow FeatureRow::rescaled(const Rescaling& how) const {
   FeatureRow row = *this;
-  row.divisor_ *= divisor;
+  row.rescaling_ = &how;
   return row;
 }
 
@@ -34,8 +34,9 @@ void FeatureRow::copy_to(std::span<float> floats) const {
   } else {
     std::copy_n(static_cast<const float*>(data_), size_, floats.begin());
   }
-  if (divisor_ == 1) return;
-  for (float& value : floats.first(size_)) value /= divisor_;
+  if (rescaling_ == nullptr) return;
+  for (Index i = 0; i < size_; ++i)
+    floats[i] = (floats[i] - rescaling_->centre[i]) / rescaling_->spread[i];
 }
 
 std::vector<float> FeatureRow::values() const {

@@ -9,6 +9,12 @@
 
 namespace mvtta {
 
+// Turns each feature x into (x - centre) / spread.
+struct Rescaling {
+  std::vector<float> centre;  // [features], as is the spread
+  std::vector<float> spread;
+};
+
 // The values are float32 or, from a user's file, float16. Those are widened only as each row is
 // used, since all of them together would take twice the memory.
 class FeatureRow {
@@ -21,8 +27,8 @@ class FeatureRow {
 
   Index size() const { return size_; }
 
-  // The same row with each value divided, which is also done only as it is used.
-  FeatureRow divided_by(float divisor) const;
+  // The same row rescaled, which is also done only as it is used. So `how` must outlive it.
+  FeatureRow rescaled(const Rescaling& how) const;
 
   // The values as float32: in the first size() places of `floats`, or in a new vector.
   void copy_to(std::span<float> floats) const;
@@ -30,8 +36,8 @@ class FeatureRow {
 
  private:
   const void* data_ = nullptr;
+  const Rescaling* rescaling_ = nullptr;
   std::int32_t size_ = 0;
-  float divisor_ = 1;
   bool half_ = false;
 };
 

@@ -77,7 +77,8 @@ void take_classes_in_order(Catalog& data, const Weights& weights) {
 void take_checkpoint_classes(Catalog& data, const Weights& weights, const std::string& file) {
   if (weights.classes == 0) {
     fail(
-        "--head checkpoint: the checkpoint has no classifier that is one linear layer; give a "
+        "--head checkpoint: the checkpoint has no classifier that is one linear layer with a bias; "
+        "give a "
         "fine-tuned one with --weights, or leave --head out to train a head");
   }
   if (file.empty() && says_nothing(weights.class_names, data.classes))

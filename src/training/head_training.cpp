@@ -4,6 +4,7 @@
 
 #include "core/progress.h"
 #include "core/random.h"
+#include "training/rescaling.h"
 
 namespace mvtta {
 namespace {
@@ -12,10 +13,6 @@ namespace {
 // then goes on until its loss is low or it has had many steps.
 constexpr Index kLeastEpochs = 10;
 constexpr Index kManySteps = 3000;
-
-// The root mean square of features that the head takes as they are.
-constexpr double kSmallestSize = 0.003;
-constexpr double kLargestSize = 30;
 
 // A quarter of the loss of a head that knows only how common each class is, -sum p ln p, and at
 // most 0.3. Going much lower would make the head sure even of its mistakes, and blind the gate.
@@ -56,34 +53,21 @@ TrainedHead train(Backend& backend, const LabelledRows& training, const Labelled
   return result;
 }
 
-double root_mean_square(const FeatureRows& rows) {
-  double sum = 0;
-  for (const FeatureRow& row : rows) {
-    for (const double value : row.values()) sum += value * value;
-  }
-  return std::sqrt(sum / rows.size() / rows.front().size());
-}
-
-LabelledRows divided(LabelledRows examples, float divisor) {
-  for (FeatureRow& row : examples.rows) row = row.divided_by(divisor);
+LabelledRows rescaled(LabelledRows examples, const Rescaling& how) {
+  for (FeatureRow& row : examples.rows) row = row.rescaled(how);
   return examples;
 }
 
 }  // namespace
 
-// The first weights and Adam's steps suit features of about the size of an ImageNet backbone's. On
-// far larger or smaller ones the head learns nothing, so it is trained on x / size. Its first layer
-// then takes that division over, since W (x / size) = (W / size) x.
 TrainedHead train_paper_head(Backend& backend, const LabelledRows& training,
                              const LabelledRows& validation, Index classes, Index epochs,
                              std::uint64_t seed) {
-  const double size = root_mean_square(training.rows);
-  if (size == 0 || (size >= kSmallestSize && size <= kLargestSize))
-    return train(backend, training, validation, classes, epochs, seed);
+  const std::optional<Rescaling> how = needed_rescaling(training.rows);
+  if (!how) return train(backend, training, validation, classes, epochs, seed);
   TrainedHead result =
-      train(backend, divided(training, size), divided(validation, size), classes, epochs, seed);
-  Tensor& first = result.head.tensors.at("head.0.weight");
-  first = {first.shape(), FeatureRow(first.values()).divided_by(size).values()};
+      train(backend, rescaled(training, *how), rescaled(validation, *how), classes, epochs, seed);
+  absorb(*how, result.head);
   return result;
 }
 

@@ -228,13 +228,27 @@ TEST_CASE_FIXTURE(FeatureJob, "a model knows its samples after rounding, but not
   CHECK(job::evaluate(options).overall.samples.test == 60);
 }
 
-TEST_CASE_FIXTURE(FeatureJob, "the paper's head learns from features of any size") {
+// The model was trained on these features as float64, with the adaptive recipe. Never rewrite it.
+TEST_CASE("a model of format version 3 finds its test samples among features as float16") {
+  const Results results =
+      job::evaluate({.data = fixture("recipes/models/data"),
+                     .reading = {.features = fixture("recipes/models/features.npy")},
+                     .model = fixture("recipes/models/v3-features"),
+                     .device = "cpu"});
+  CHECK((results.overall.samples.train == 6 && results.overall.samples.validation == 2));
+  const Decisions& answers = results.overall.policy("adaptive").decisions;
+  REQUIRE(answers.size() == 2);
+  CHECK(answers[0].probability == doctest::Approx(0.750175).epsilon(1e-4));
+}
+
+TEST_CASE_FIXTURE(FeatureJob, "the paper's head learns from features of any size and offset") {
   options.settings.metrics = {"entropy"};
-  for (const double factor : {1e-5, 1e10}) {
-    for (std::vector<double>& row : rows) {
-      for (double& value : row) value *= factor;
+  for (const auto& [factor, offset] : {std::pair(1e-5, 0.0), {1e10, 0.0}, {0.01, 20.0}}) {
+    Rows changed = rows;
+    for (std::vector<double>& row : changed) {
+      for (double& value : row) value = factor * value + offset;
     }
-    save(npy(rows));
+    save(npy(changed));
     CHECK(job::run(options).overall.policy("all_views").accuracy > 0.9);
   }
 }
