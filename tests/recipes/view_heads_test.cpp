@@ -1,6 +1,7 @@
 #include "recipes/adaptive/view_heads.h"
 
 #include <doctest/doctest.h>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/random.h"
