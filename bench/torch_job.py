@@ -5,6 +5,7 @@ Each feature is computed once, and ODIN runs only where its score is used.
 
 import argparse
 import csv
+import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,23 +17,32 @@ from torch_networks import FEATURES, load_backbone, make_head, odin, statistics,
 from torchvision.transforms import functional
 
 
-def load_images(paths: Sequence[str], backbone: str) -> Tensor:
-    def load(path: str) -> Tensor:
-        image = functional.resize(Image.open(path).convert("RGB"), 224)
-        pixels: Tensor = functional.to_tensor(functional.center_crop(image, 224))
-        return pixels
-
+@functools.cache
+def statistics_on(backbone: str, device: str) -> tuple[Tensor, Tensor]:
     mean, deviation = statistics(backbone)
+    return mean.to(device), deviation.to(device)
+
+
+def load_images(paths: Sequence[str], backbone: str, device: str = "cpu") -> Tensor:
+    """Channels last. They travel as bytes, and a GPU's upload does not hold up the next batch."""
+    pixels = torch.empty(len(paths), 224, 224, 3, dtype=torch.uint8, pin_memory=device != "cpu")
+    places = pixels.numpy()
+
+    def load(i: int) -> None:
+        image = functional.resize(Image.open(paths[i]).convert("RGB"), 224)
+        places[i] = functional.center_crop(image, 224)
+
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        images = (torch.stack(list(pool.map(load, paths))).to(mean.device) - mean) / deviation
-    return images.contiguous(memory_format=torch.channels_last)
+        list(pool.map(load, range(len(paths))))
+    mean, deviation = statistics_on(backbone, device)
+    return (pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255 - mean) / deviation
 
 
 def in_batches(
-    paths: list[str], backbone: str, batch: int, f: Callable[[Tensor], Tensor]
+    paths: list[str], backbone: str, batch: int, f: Callable[[Tensor], Tensor], device: str = "cpu"
 ) -> Tensor:
     starts = range(0, len(paths), batch)
-    return torch.cat([f(load_images(paths[i : i + batch], backbone)) for i in starts])
+    return torch.cat([f(load_images(paths[i : i + batch], backbone, device)) for i in starts])
 
 
 def cheap_metrics(head: nn.Sequential, features: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
@@ -63,7 +73,7 @@ def gated_accuracy(p: Tensor, u: Tensor, labels: Tensor, split: dict[str, Tensor
     return float(right[right[:, val].mean(1).argmax(), test].mean())
 
 
-def run(model: nn.Module, name: str, manifest: Path, batch: int) -> None:
+def run(model: nn.Module, name: str, manifest: Path, batch: int, device: str) -> None:
     """The manifest has a split column, and lists each sample's views together, in one order."""
     with manifest.open() as file:
         rows = list(csv.DictReader(file))
@@ -75,19 +85,20 @@ def run(model: nn.Module, name: str, manifest: Path, batch: int) -> None:
         for part in ("train", "val", "test")
     }
     paths = [row["path"] for row in rows]
-    features = in_batches(paths, name, batch, torch.no_grad()(model)).view(len(labels), views, -1)
-    head = make_head(FEATURES[name], len(classes))
-    train_head(head, features[split["train"], 0], labels[split["train"]], epochs=10)
+    features = in_batches(paths, name, batch, torch.no_grad()(model), device)
+    features = features.view(len(labels), views, -1)
+    head = make_head(FEATURES[name], len(classes)).to(device)
+    train_head(head, features[split["train"], 0], labels[split["train"]].to(device), epochs=10)
     p, metrics = cheap_metrics(head.requires_grad_(False), features)
 
     # Stage 1 reads the extra views of training samples, and Stage 2 the default view of the rest.
     used = split["train"][:, None] != (torch.arange(views) == 0)
     used_paths = [path for path, needed in zip(paths, used.flatten(), strict=True) if needed]
-    deviation = statistics(name)[1]
-    scores = in_batches(used_paths, name, batch, lambda x: odin(model, head, x, deviation))
-    metrics["odin"] = torch.zeros(used.shape, dtype=torch.double).masked_scatter(used, scores)
+    deviation = statistics_on(name, device)[1]
+    scores = in_batches(used_paths, name, batch, lambda x: odin(model, head, x, deviation), device)
+    metrics["odin"] = torch.zeros(used.shape, dtype=torch.double).masked_scatter(used, scores.cpu())
     for metric, u in metrics.items():
-        print(f"{metric} {gated_accuracy(p, u, labels, split):.3f}")
+        print(f"{metric} {gated_accuracy(p.cpu(), u.cpu(), labels, split):.3f}")
 
 
 def main() -> None:
@@ -111,16 +122,15 @@ def main() -> None:
         model.register_forward_pre_hook(lambda _, images: images[0].contiguous())
     if args.device != "cpu":
         torch.backends.cudnn.allow_tf32 = args.tf32
-        torch.set_default_device(args.device)
         model.to(args.device)
     if args.half:
         model.half().register_forward_pre_hook(lambda _, images: images[0].half())
         model.register_forward_hook(lambda _, images, features: features.float())
     if args.job == "run":
-        run(model, args.backbone, args.input, args.batch)
+        run(model, args.backbone, args.input, args.batch, args.device)
     else:
         with torch.inference_mode():
-            features = model(load_images([args.input], args.backbone))
+            features = model(load_images([args.input], args.backbone, args.device)).cpu()
             print(make_head(FEATURES[args.backbone], 3).eval()(features).softmax(1))
 
 

@@ -74,6 +74,9 @@ def check_network(
 
 def networks(trial: Trial) -> None:
     torch.backends.cudnn.allow_tf32 = False  # true float32 on both sides
+    options = ["--seeded", "--only", "head", "--seconds", 0, "--precision", "fast", "--json"]
+    backend = json.loads(trial.mvtta("bench", *options, "--device", trial.device))["backend"]
+    trial.say(f"back end and libraries: {backend}")
     manifest = trial.jpeg_set(trial.args.samples)
     pictures = [trial.picture(seed) for seed in (3, 4)]
     with ThreadPoolExecutor() as pool:

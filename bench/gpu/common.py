@@ -66,11 +66,15 @@ class Trial:
         self.say(f"PyTorch: {torch.__version__}")
 
     def mvtta(self, *words: object) -> str:
-        """Its warnings go into the record: they tell of a library that is missing or declines."""
+        """Its warnings go into the record: they tell of a library that declines.
+
+        One that is missing is a failure, since nothing would then be learnt of it.
+        """
         done = subprocess.run([*map(str, (self.program, *words))], capture_output=True, text=True)
         for line in done.stderr.splitlines():
             if done.returncode != 0 or line.startswith("warning:"):
                 self.say(line)
+            self.failures += line.startswith("warning: cannot use")
         done.check_returncode()
         return done.stdout
 
@@ -112,7 +116,7 @@ def make_parser(
 ) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--records", type=Path, required=True, help="gets a file for each part")
+    parser.add_argument("--records", type=Path, required=True, help="each part adds to a file")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses")
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--limit", type=float, help="seconds for each part, in place of its own")
@@ -156,7 +160,6 @@ def run_parts(title: str, parts: Parts, args: argparse.Namespace) -> None:
     for name, (action, limit) in parts.items():
         if name in args.only:
             trial = Trial(args, args.records / f"{title}-{name}.txt")
-            trial.record.write_text("")
             trial.describe_machine()
             passed &= run_part(trial, action, args.limit or limit)
     raise SystemExit(not passed)
