@@ -35,6 +35,8 @@ digest_files(feature_digest "${compiler}"
   # From pixels to features.
   src/features/embedder.* src/features/network.* src/features/graphs.* src/core/tensor.* src/models/*
   src/graph/* src/runtime/* src/backends/* kernels/* cmake/cpu_kernels.cmake cmake/cuda.cmake
+  # The checks of a GPU, whose verdicts go by this digest too.
+  src/devices/*
   # Fine-tuning, whose weights the cache also keeps.
   src/recipes/fine_tuning.* src/training/fine_tuner.* src/training/trainer.* src/core/random*)
 

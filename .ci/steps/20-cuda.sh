@@ -14,7 +14,7 @@ must_fail() {
 
 cmake --build build --parallel "$(nproc)" \
   --target test_cuda_asan test_cuda_tsan test_cuda_wrong_index test_cuda_no_barrier
-build/tests/test_cuda_tsan &
+build/tests/test_cuda_tsan -tc='ops*,*overflow*' &  # which launch every kernel
 build/tests/test_cuda_asan
 wait $!
 must_fail "AddressSanitizer: heap-buffer-overflow" build/tests/test_cuda_wrong_index -tc='ops*'

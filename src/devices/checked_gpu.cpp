@@ -58,7 +58,8 @@ class CheckedGpu : public Backend {
   Verdicts verdicts_;
 };
 
-// A graph that the GPU has not yet been seen to get right. Its first run is the check.
+// A graph that the GPU has not yet been seen to get right. Its first run is the check, or its
+// first few if they prove nothing, as when a fit starts from zeros.
 class ProgramOnTrial : public Program {
  public:
   ProgramOnTrial(CheckedGpu& backend, Graph graph, bool reuse_memory,
@@ -76,11 +77,14 @@ class ProgramOnTrial : public Program {
 
   void run() override {
     if (on_trial_ == nullptr) return program_->run();
+    note_variables();
     const CrossCheck check = cross_check(*on_trial_, graph_, backend_.precision());
     if (!check.fault.empty()) {
       run_on(backend_.give_up(check.fault));
     } else if (check.conclusive) {
       backend_.trust(graph_);
+    } else if (++trials_ < kMostTrials) {
+      return;
     }
     on_trial_ = nullptr;
     written_.clear();
@@ -90,6 +94,19 @@ class ProgramOnTrial : public Program {
   std::vector<double> node_seconds() const override { return program_->node_seconds(); }
 
  private:
+  static constexpr int kMostTrials = 10;  // A layer whose ReLUs are all off gives zeros for good.
+
+  // The first run starts from the graph's own values, and a later one from these.
+  void note_variables() {
+    for (Value value = 0; trials_ > 0 && value < graph_.size(); ++value) {
+      if (!graph_[value].is<op::Variable>()) continue;
+      std::vector<float> values(graph_[value].size());
+      program_->read(value, values);
+      const auto bytes = std::as_bytes(std::span(values));
+      written_[value].assign(bytes.begin(), bytes.end());
+    }
+  }
+
   void run_on(Backend& cpu) {
     program_ = cpu.compile(graph_, reuse_memory_);
     on_trial_ = nullptr;
@@ -100,6 +117,7 @@ class ProgramOnTrial : public Program {
   CheckedGpu& backend_;
   Graph graph_;
   bool reuse_memory_;
+  int trials_ = 0;
   GpuProgram* on_trial_;  // null once it has been judged
   std::unique_ptr<Program> program_;
   std::map<Value, std::vector<std::byte>> written_;  // in case the CPU must take over

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "backends/cpu/cpu_backend.h"
 #include "core/error.h"
@@ -48,6 +49,10 @@ bool is_comparable(const Node& node) {
          !node.is<op::CrossEntropy>() && !node.is<op::CrossEntropyGradient>();
 }
 
+bool is_zero(const Tensor& tensor) {
+  return std::ranges::all_of(tensor.values(), [](float x) { return x == 0; });
+}
+
 class Checker {
  public:
   Checker(const Graph& graph, Precision precision)
@@ -60,6 +65,7 @@ class Checker {
         if (input != kAbsent && !graph[input].is_source()) last_reader_[input] = value;
       }
     }
+    for (const auto& output : graph.outputs) last_reader_[output.second] = kAbsent;
   }
 
   // Takes in a node that the GPU has just computed.
@@ -68,17 +74,40 @@ class Checker {
     const Node& node = graph_[value];
     on_gpu_[value] = take_part(whole_[value], node, peek);
     if (is_comparable(node)) {
-      // Matrices sum over many more terms than the layers on images do, with more rounding.
-      const double limit = in_16_bits_ ? 2e-2 : node.shape.size() > 2 ? 1e-4 : 1e-3;
-      compare(concat(op_name(node.op), ' ',
-                     node.name.empty() ? to_string(whole_[value].shape) : node.name),
-              on_gpu_[value], layer_on_cpu(node), limit);
+      const std::string name = node.name.empty() ? to_string(whole_[value].shape) : node.name;
+      compare(concat(op_name(node.op), ' ', name), on_gpu_[value], layer_on_cpu(node),
+              limit_for(node));
+    }
+    if (as_product(node) != nullptr) {
+      const auto operand_is_zero = [&](Value input) {
+        return on_gpu_.contains(input) && is_zero(on_gpu_.at(input));
+      };
+      multiplied_zeros_ = multiplied_zeros_ || operand_is_zero(node.inputs[op::Product::kX]) ||
+                          operand_is_zero(node.inputs[op::Product::kWeight]);
     }
     std::erase_if(on_gpu_, [&](const auto& kept) { return last_reader_[kept.first] == value; });
   }
 
-  void check_features(const GpuProgram::Peek& peek) {
+  // The job will replay a recording of the kernels, which must give what they gave one by one.
+  void check_replay(GpuProgram& program) {
     if (has_ended()) return;
+    program.run();
+    for (const auto& output : graph_.outputs) {
+      const Value value = output.second;
+      std::vector<float> all(whole_[value].size());
+      program.read(value, all);
+      const auto peek = [&](Index first, Index count) {
+        return std::vector(all.begin() + first, all.begin() + first + count);
+      };
+      const Tensor watched =
+          std::exchange(on_gpu_.at(value), take_part(whole_[value], graph_[value], peek));
+      compare("a second run's " + output.first, on_gpu_.at(value), watched,
+              limit_for(graph_[value]));
+    }
+  }
+
+  void check_features() {
+    if (has_ended() || !graph_.outputs.contains("features")) return;
     const Value features = graph_.outputs.at("features");
     Graph graph = graph_;
     graph.outputs = {{"features", features}};
@@ -86,14 +115,19 @@ class Checker {
     for (const auto& [value, tensor] : on_gpu_) {
       if (graph[value].is<op::Input>()) inputs[graph[value].name] = tensor;
     }
-    compare("features", take_part(whole_[features], graph[features], peek),
-            Session(*cpu_, graph).evaluate(inputs).at("features"), in_16_bits_ ? 1e-2 : 5e-5);
+    compare("features", on_gpu_.at(features), Session(*cpu_, graph).evaluate(inputs).at("features"),
+            in_16_bits_ ? 1e-2 : 5e-5);
   }
 
-  CrossCheck result() const { return {fault_, saw_numbers_ && !overflowed_}; }
+  CrossCheck result() const { return {fault_, !multiplied_zeros_ && !overflowed_}; }
 
  private:
   bool has_ended() const { return overflowed_ || !fault_.empty(); }
+
+  // Matrices sum over many more terms than the layers on images do, with more rounding.
+  double limit_for(const Node& node) const {
+    return in_16_bits_ ? 2e-2 : node.shape.size() > 2 ? 1e-4 : 1e-3;
+  }
 
   Tensor layer_on_cpu(Node node) {
     Graph graph;
@@ -116,14 +150,13 @@ class Checker {
   // An overflow is no fault of the GPU's, and the job itself reports it.
   void compare(const std::string& what, const Tensor& actual, const Tensor& expected,
                double limit) {
+    if (has_ended()) return;
     const float range = in_16_bits_ ? kLargestIn16Bits : INFINITY;
     overflowed_ =
         !std::ranges::all_of(expected.values(), [&](float x) { return std::abs(x) < range; });
     if (overflowed_) return;
     const double error = relative_error(actual.values(), expected.values());
     if (error > limit) fault_ = concat(what, " is off by ", error);
-    saw_numbers_ =
-        saw_numbers_ || std::ranges::any_of(expected.values(), [](float x) { return x != 0; });
   }
 
   const Graph& whole_;
@@ -134,7 +167,7 @@ class Checker {
   std::map<Value, Tensor> on_gpu_;  // the values that are still to be read
   std::string fault_;
   bool overflowed_ = false;
-  bool saw_numbers_ = false;
+  bool multiplied_zeros_ = false;
 };
 
 }  // namespace
@@ -147,14 +180,8 @@ bool takes_images(const Graph& graph) {
 CrossCheck cross_check(GpuProgram& program, const Graph& graph, Precision precision) {
   Checker checker(graph, precision);
   program.run_watched([&](Value value, const auto& peek) { checker.check_layer(value, peek); });
-  if (graph.outputs.contains("features") && checker.result().fault.empty()) {
-    program.run();  // as the job will run it
-    std::vector<float> features(graph[graph.outputs.at("features")].size());
-    program.read(graph.outputs.at("features"), features);
-    checker.check_features([&](Index first, Index count) {
-      return std::vector(features.begin() + first, features.begin() + first + count);
-    });
-  }
+  if (!trains(graph)) checker.check_replay(program);  // A second run would be a second step.
+  checker.check_features();
   return checker.result();
 }
 

@@ -17,7 +17,7 @@ bool takes_images(const Graph& graph);
 
 struct CrossCheck {
   std::string fault;        // such as "features is off by 0.3", or "" if all is within its limit
-  bool conclusive = false;  // not if the results are all zero, or something has overflowed
+  bool conclusive = false;  // not if a product had only zeros to work on, or something overflowed
 };
 
 // `program` is `graph` on the GPU, with its inputs written. Afterwards it has run.

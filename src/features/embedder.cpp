@@ -71,13 +71,12 @@ RowCache& Embedder::cache_for(const std::string& kind, const std::string& detail
   return caches_.try_emplace(folder, settings_.cache.empty() ? "" : folder, width).first->second;
 }
 
-// A GPU that turns out wrong on the first batch gives way to the CPU, whose rows belong elsewhere.
+// A GPU that turns out wrong  gives way to the CPU, whose rows belong elsewhere.
 FloatRows Embedder::rows(const std::string& task, const std::function<RowCache&()>& find_cache,
                          std::span<const ImageFile> images, const Pass& pass) {
   try {
     return rows_on_this_device(task, find_cache(), images, pass);
   } catch (const DeviceChanged&) {
-    network_.reset();
     return rows_on_this_device(task, find_cache(), images, pass);
   }
 }
@@ -101,11 +100,12 @@ FloatRows Embedder::rows_on_this_device(const std::string& task, RowCache& cache
     }
   };
   if (!missing.empty()) {
-    if (!network_) network_.emplace(backend_, weights_, settings_.batch);
-    const std::string device = backend_.name();
+    if (!network_ || network_device_ != backend_.name())
+      network_.emplace(backend_, weights_, settings_.batch);
+    network_device_ = backend_.name();
     Progress progress(task, std::ssize(missing));
     pass(*network_, {std::ssize(missing), load}, [&](Index i, std::span<const float> row) {
-      if (i == 0 && backend_.name() != device) throw DeviceChanged();
+      if (backend_.name() != network_device_) throw DeviceChanged();
       if (errors[i].empty()) cache.add(keys[missing[i]], row);
       progress.advance();
     });

@@ -60,6 +60,7 @@ class Embedder : public FeatureSource {
   Weights weights_;
   EmbedSettings settings_;
   std::optional<Network> network_;
+  std::string network_device_;  // the back end's name when that was made
   std::map<std::string, RowCache> caches_;
   Index computed_ = 0;
 };

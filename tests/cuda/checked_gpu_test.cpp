@@ -136,6 +136,45 @@ TEST_CASE_FIXTURE(OnAFreshMachine, "the CPU's rows are never cached under a wron
   CHECK(folders.begin()->second.title.ends_with(name_of("cpu")));
 }
 
+TEST_CASE_FIXTURE(OnAFreshMachine, "nor a GPU's rows under the CPU's name") {
+  const auto backend = open_backend("auto", Precision::kFast);
+  std::vector<ImageFile> images(1);
+  images[0].path = cache.write("grey.pgm", "P5 2 2 255 abcd");
+  check_image_files(images);
+  const Weights weights = seeded_weights(parse_backbone("vit_b16"), true, 0);
+  Embedder embedder(*backend, weights, {});
+  const FloatRows from_gpu = embedder.features(images);
+  machine.fault = {Call::kProductWithRelu, 0.1F};
+  run_small_network(*backend);
+
+  const auto cpu = make_cpu_backend(Precision::kFast);
+  Embedder on_cpu(*cpu, weights, {});
+  CHECK(relative_error(from_gpu[0], on_cpu.features(images)[0]) > 0);
+  CHECK(relative_error(embedder.features(images)[0], on_cpu.features(images)[0]) == 0);
+}
+
+TEST_CASE_FIXTURE(OnAFreshMachine,
+                  "a first run on zeros proves nothing, so the next is checked too") {
+  const auto backend = open_backend("cuda", Precision::kStrict);
+  machine.fault = {Call::kProduct, 0.01F};
+  Graph graph;
+  graph.outputs["y"] = layer::linear(graph, graph.constant(Random(0).tensor({3, 8}, -1, 1)),
+                                     graph.input("weight", {2, 8}), kAbsent);
+  Session session(*backend, graph);
+  const auto run = [&](float weight) {
+    session.evaluate({{"weight", Tensor::filled({2, 8}, weight)}});
+  };
+  CHECK_NOTHROW(run(0));
+  CHECK(test::fails_with(kWrong, [&] { run(1); }));
+}
+
+TEST_CASE_FIXTURE(OnAFreshMachine, "a recording that replays wrongly is caught") {
+  const auto backend = open_backend("cuda", Precision::kStrict);
+  machine.fault = {Call::kProduct, 0.01F};  // only the gradient makes this call
+  machine.fault.only_recorded = true;
+  CHECK(test::fails_with("a second run's gradient", [&] { run_small_network(*backend); }));
+}
+
 TEST_CASE_FIXTURE(OnAFreshMachine, "a pass is remembered for that card and driver") {
   const auto launches = [&] {
     machine.launches = 0;

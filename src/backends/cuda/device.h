@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "backends/cuda/constants.h"
 #include "backends/cuda/libraries.h"
@@ -17,7 +18,7 @@ struct Device {
   std::optional<Cublas> cublas;
   std::optional<Cudnn> cudnn;
   Constants constants;
-  bool reported_decline = false;
+  std::set<std::string> reported;  // so that each warning is given once
 
   // CUDA keeps the current device for each host thread.
   void select() const { CHECK_CUDA(cudaSetDevice, number); }

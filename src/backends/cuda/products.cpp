@@ -1,7 +1,5 @@
 #include "backends/cuda/products.h"
 
-#include <utility>
-
 #include "core/error.h"
 #include "core/progress.h"
 
@@ -47,11 +45,12 @@ Step Products::through_library(const Plan& plan, const Epilogue& fusable, const 
     product();
   } catch (const Declined& refusal) {
     CHECK_CUDA(cudaStreamSynchronize, context.stream);  // A fault on the device is no refusal.
-    if (!is_empty(fusable)) return through_library(plan, {}, epilogue, context, result);
-    if (!std::exchange(device_.reported_decline, true)) {
-      warn(concat(refusal.what(), "; such layers take a slower way"));
-    }
-    return {};
+    const bool was_fused = !is_empty(fusable);
+    const std::string outcome =
+        was_fused ? "such layers get their bias, ReLU or mask in a pass of its own"
+                  : "such layers take a slower way";
+    if (device_.reported.insert(outcome).second) warn(concat(refusal.what(), "; ", outcome));
+    return was_fused ? through_library(plan, {}, epilogue, context, result) : Step{};
   }
   const Epilogue rest = rest_of(epilogue, fusable);
   if (is_empty(rest)) return product;

@@ -34,6 +34,7 @@ struct Machine {
     Call call = Call::kProduct;
     float error = 0;
     Index from_rows = 0;
+    bool only_recorded = false;  // and only in a CUDA graph
   };
 
   int gpus = 1;
@@ -44,6 +45,7 @@ struct Machine {
   Fault fault;
 
   int current_gpu = 0;
+  bool is_recording = false;
   Index library_calls = 0;
   Index faulty_calls = 0;
   Index launches = 0;  // of our own kernels
@@ -52,7 +54,8 @@ struct Machine {
 
   // Counts a library call, and returns its relative error.
   float note_call(Call call, Index rows) {
-    const bool faulty = fault.error != 0 && call == fault.call && rows >= fault.from_rows;
+    const bool faulty = fault.error != 0 && call == fault.call && rows >= fault.from_rows &&
+                        (is_recording || !fault.only_recorded);
     ++library_calls;
     faulty_calls += faulty ? 1 : 0;
     return faulty ? fault.error : 0;

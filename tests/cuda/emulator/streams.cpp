@@ -122,11 +122,13 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   require(!stream->capture, "captures do not nest");
+  emulator::machine().is_recording = true;
   stream->capture = std::make_shared<CUgraph_st>();
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
+  emulator::machine().is_recording = false;
   *pGraph = new CUgraph_st(*stream->capture);
   for (cudaStream_t other : streams) {
     require(other == stream || !other->has_unjoined_work, "a capture ends with its streams joined");
