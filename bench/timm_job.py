@@ -22,17 +22,21 @@ SURE = 0.8
 
 
 def features_of(paths: list[str], batch: int) -> NDArray[np.float32]:
-    """The class token and the mean patch token of each of the blocks, [images, 3072]."""
+    """Of each block, the class token and the pooled patches, all and middle: [images, 7680]."""
     model: Any = timm.create_model(
         "vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224
     )
     model.eval()
 
     def row(images: torch.Tensor) -> torch.Tensor:
-        blocks = model.get_intermediate_layers(images, BLOCKS, return_prefix_tokens=True, norm=True)
-        return torch.cat(
-            [part for patches, cls in blocks for part in (cls[:, 0], patches.mean(1))], 1
-        )
+        parts = []
+        for whole, first in model.get_intermediate_layers(
+            images, BLOCKS, reshape=True, return_prefix_tokens=True, norm=True
+        ):
+            parts.append(first[:, 0])
+            for patches in (whole, whole[:, :, 4:12, 4:12]):
+                parts += [patches.mean((2, 3)), patches.amax((2, 3))]
+        return torch.cat(parts, 1)
 
     with torch.inference_mode():
         return in_batches(paths, "dinov2_s", batch, row).numpy()

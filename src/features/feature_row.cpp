@@ -26,17 +26,20 @@ FeatureRow FeatureRow::rescaled(const Rescaling& how) const {
   return row;
 }
 
-void FeatureRow::copy_to(std::span<float> floats) const {
+void FeatureRow::copy_to(std::span<float> floats) const { copy_part(0, floats.first(size_)); }
+
+void FeatureRow::copy_part(Index first, std::span<float> floats) const {
+  const Index count = std::ssize(floats);
   if (half_) {
     static const std::vector<float> widened = every_half();
     const auto* halves = static_cast<const std::uint16_t*>(data_);
-    for (Index i = 0; i < size_; ++i) floats[i] = widened[halves[i]];
+    for (Index i = 0; i < count; ++i) floats[i] = widened[halves[first + i]];
   } else {
-    std::copy_n(static_cast<const float*>(data_), size_, floats.begin());
+    std::copy_n(static_cast<const float*>(data_) + first, count, floats.begin());
   }
   if (rescaling_ == nullptr) return;
-  for (Index i = 0; i < size_; ++i)
-    floats[i] = (floats[i] - rescaling_->centre[i]) / rescaling_->spread[i];
+  for (Index i = 0; i < count; ++i)
+    floats[i] = (floats[i] - rescaling_->centre[first + i]) / rescaling_->spread[first + i];
 }
 
 std::vector<float> FeatureRow::values() const {

@@ -34,6 +34,9 @@ class FeatureRow {
   void copy_to(std::span<float> floats) const;
   std::vector<float> values() const;
 
+  // Fills `floats` with the values from `first` on.
+  void copy_part(Index first, std::span<float> floats) const;
+
  private:
   const void* data_ = nullptr;
   const Rescaling* rescaling_ = nullptr;

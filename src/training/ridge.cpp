@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <limits>
 #include <utility>
 
@@ -21,7 +22,8 @@ constexpr Index kMostSteps = 100;
 constexpr double kLeastGain = 1e-3;  // the share by which the loss must fall to count as a gain
 constexpr Index kMostJudged = 4096;  // images whose loss is taken after each step
 
-// The classes that are solved together. Below, "classes" in a shape means those of one block.
+// The classes that are solved together. Below, "classes" in a shape means those of one block, and
+// "features" those of one section.
 using Block = std::vector<Index>;
 
 // One fit's weights, or a direction among them: [1 + views, classes, features], the shared first.
@@ -76,11 +78,12 @@ std::vector<Block> class_blocks(Index classes) {
 // each matrix product: a column is one class of one fit.
 class Objective {
  public:
-  Objective(Backend& backend, const RidgeProblem& problem, const Block& block)
+  Objective(Backend& backend, const RidgeProblem& problem, const Block& block, Section section)
       : problem_(problem),
         block_(block),
         classes_(std::ssize(block)),
-        features_(std::ssize(problem.scale)),
+        first_feature_(section.first),
+        features_(section.width),
         rows_(rows_at_once(problem)),
         columns_((problem.folds + 1) * classes_),
         forward_(backend, score_graph(rows_, features_, columns_)),
@@ -127,10 +130,12 @@ class Objective {
   // (row - mean) * scale, [rows, features], padded with rows of zeros.
   Vector standardised(const RidgeView& images, Index first) const {
     Vector x(rows_ * features_);
+    const float* mean = &images.mean[first_feature_];
+    const float* scale = &problem_.scale[first_feature_];
     parallel_for(std::min(rows_, std::ssize(images.rows) - first), [&](Index i) {
-      const std::span<float> row = std::span(x).subspan(i * features_);
-      images.rows[first + i].copy_to(row);
-      for (Index d = 0; d < features_; ++d) row[d] = (row[d] - images.mean[d]) * problem_.scale[d];
+      const std::span<float> row = std::span(x).subspan(i * features_, features_);
+      images.rows[first + i].copy_part(first_feature_, row);
+      for (Index d = 0; d < features_; ++d) row[d] = (row[d] - mean[d]) * scale[d];
     });
     return x;
   }
@@ -167,6 +172,7 @@ class Objective {
   const RidgeProblem& problem_;
   const Block& block_;
   Index classes_;
+  Index first_feature_;
   Index features_;
   Index rows_;
   Index columns_;
@@ -189,13 +195,16 @@ double advance(Vector& gradient, Vector& direction, const Vector& product) {
   return length;
 }
 
-// Conjugate gradients for one block, in every fit at once, starting from weights of zero.
+// Conjugate gradients for one block and one section, in every fit at once, starting from weights of
+// zero.
 class ConjugateGradients {
  public:
-  ConjugateGradients(Backend& backend, const RidgeProblem& problem, const Block& block)
+  ConjugateGradients(Backend& backend, const RidgeProblem& problem, const Block& block,
+                     Section section)
       : problem_(problem),
         block_(block),
-        objective_(backend, problem, block),
+        section_(section),
+        objective_(backend, problem, block, section),
         direction_(objective_.zeros()),
         weights_(direction_.back()) {
     for (const RidgeView& view : problem.views)
@@ -222,18 +231,16 @@ class ConjugateGradients {
     }
   }
 
-  const std::vector<Matrix>& out_of_fold() const { return scores_; }
+  const Matrix& out_of_fold(Index view) const { return scores_[view]; }
 
-  // Puts the present weights and scores in the places of the block's classes.
-  void store(RidgeFit& fit) const {
-    const Index features = std::ssize(problem_.scale);
+  // Puts `share` times the present weights in the places of the block's classes and the section.
+  void store(RidgeFit& fit, double share) const {
     for (Index view = 0; view < std::ssize(scores_); ++view) {
       const Vector weights = objective_.view_weights(weights_, view);
-      for (Index k = 0; k < std::ssize(block_); ++k)
-        std::copy_n(&weights[k * features], features, &fit.weights[view][block_[k] * features]);
-      for (Index row = 0; row < scores_[view].rows; ++row) {
-        for (Index k = 0; k < std::ssize(block_); ++k)
-          fit.out_of_fold[view][row][block_[k]] = scores_[view][row][k];
+      for (Index k = 0; k < std::ssize(block_); ++k) {
+        float* place = &fit.weights[view][block_[k] * problem_.scale.size() + section_.first];
+        for (Index d = 0; d < section_.width; ++d)
+          place[d] = share * weights[k * section_.width + d];
       }
     }
   }
@@ -241,6 +248,7 @@ class ConjugateGradients {
  private:
   const RidgeProblem& problem_;
   const Block& block_;
+  Section section_;
   Objective objective_;
   Vectors direction_;
   Vectors gradient_;
@@ -248,6 +256,30 @@ class ConjugateGradients {
   std::vector<Matrix> scores_;        // out of fold: for each view, [its rows, classes]
   std::vector<Matrix> score_change_;  // the same for the direction
 };
+
+using Solvers = std::deque<ConjugateGradients>;  // one for each section
+
+// The weighted mean of the sections' out-of-fold scores: for each view, [its rows, classes].
+std::vector<Matrix> mean_scores(const Solvers& solvers, const std::vector<double>& shares,
+                                Index views) {
+  std::vector<Matrix> means;
+  for (Index view = 0; view < views; ++view) {
+    std::vector<Matrix> scores;
+    for (const ConjugateGradients& solver : solvers) scores.push_back(solver.out_of_fold(view));
+    means.push_back(mixed(scores, shares));
+  }
+  return means;
+}
+
+// Puts a block's scores in the places of its classes.
+void store_scores(RidgeFit& fit, const Block& block, const std::vector<Matrix>& scores) {
+  for (Index view = 0; view < std::ssize(scores); ++view) {
+    for (Index row = 0; row < scores[view].rows; ++row) {
+      for (Index k = 0; k < std::ssize(block); ++k)
+        fit.out_of_fold[view][row][block[k]] = scores[view][row][k];
+    }
+  }
+}
 
 // The out-of-fold error and accuracy after one step, gathered from block after block.
 class ValidationError {
@@ -283,33 +315,41 @@ class ValidationError {
   std::vector<Answer> answers_;  // for each image, among the classes so far
 };
 
-// The problem's own loss, among the block's classes, on evenly spaced images of those classes.
-double loss_of(const RidgeProblem& problem, const Block& block, const std::vector<Matrix>& scores) {
+// The scores of the block's classes, on evenly spaced images of those classes.
+HeldOut images_to_judge(const RidgeProblem& problem, const Block& block, const Solvers& solvers) {
+  HeldOut judged = {std::vector(solvers.size(), Matrix::zeros(0, std::ssize(block)))};
   std::vector<Index> place(problem.prior.size(), kNone);  // of each class in the block
-  std::vector<double> log_prior;
   for (const Index k : block) {
-    place[k] = std::ssize(log_prior);
-    log_prior.push_back(std::log(problem.prior[k]));
+    place[k] = std::ssize(judged.log_prior);
+    judged.log_prior.push_back(std::log(problem.prior[k]));
   }
-  std::vector<std::pair<Logits, Index>> images;
-  for (Index view = 0; view < std::ssize(scores); ++view) {
-    for (Index row = 0; row < scores[view].rows; ++row) {
-      const Index label = place[problem.views[view].labels[row]];
-      if (label != kNone) images.emplace_back(scores[view][row], label);
+  std::vector<std::pair<Index, Index>> images;  // each one's view and row
+  for (Index view = 0; view < std::ssize(problem.views); ++view) {
+    const std::vector<Index>& labels = problem.views[view].labels;
+    for (Index row = 0; row < std::ssize(labels); ++row) {
+      if (place[labels[row]] != kNone) images.emplace_back(view, row);
     }
   }
   const Index count = std::min(kMostJudged, std::ssize(images));
-  Matrix judged = {0, std::ssize(block)};
-  std::vector<Index> labels;
   for (Index i = 0; i < count; ++i) {
-    const auto& [row, label] = images[i * images.size() / count];
-    judged.append(row);
-    labels.push_back(label);
+    const auto [view, row] = images[i * images.size() / count];
+    judged.labels.push_back(place[problem.views[view].labels[row]]);
+    for (Index section = 0; section < std::ssize(solvers); ++section)
+      judged.scores[section].append(solvers[section].out_of_fold(view)[row]);
   }
-  return problem.loss(judged, labels, log_prior);
+  return judged;
 }
 
 }  // namespace
+
+Matrix mixed(const std::vector<Matrix>& scores, const std::vector<double>& shares) {
+  Matrix sum = Matrix::zeros(scores[0].rows, scores[0].columns);
+  for (Index section = 0; section < std::ssize(scores); ++section) {
+    for (Index i = 0; i < std::ssize(sum.values); ++i)
+      sum.values[i] += shares[section] * scores[section].values[i];
+  }
+  return sum;
+}
 
 RidgeFit fit_ridge(Backend& backend, const RidgeProblem& problem) {
   const Index classes = std::ssize(problem.prior);
@@ -320,25 +360,35 @@ RidgeFit fit_ridge(Backend& backend, const RidgeProblem& problem) {
   }
 
   // Stopping early shrinks the scores. So that it shrinks those of every class alike, the first
-  // block chooses the step to stop at, and the others follow it.
+  // block chooses the step to stop at and the sections' shares, and the others follow it.
   const std::vector<Block> blocks = class_blocks(classes);
   std::vector<ValidationError> errors;
-  std::vector<double> losses;
+  std::vector<Verdict> verdicts;
   Index best_step = 0;
   Progress progress("Training the heads (it stops early)", kMostSteps * std::ssize(blocks));
   for (const Block& block : blocks) {
     const bool first = &block == &blocks.front();
-    ConjugateGradients solver(backend, problem, block);
+    Solvers solvers;
+    for (const Section section : problem.sections)
+      solvers.emplace_back(backend, problem, block, section);
     for (Index step = 0; step < kMostSteps && step <= best_step + problem.patience; ++step) {
-      solver.step();
-      if (first) errors.emplace_back();
-      errors[step].add(problem, block, solver.out_of_fold());
+      for (ConjugateGradients& solver : solvers) solver.step();
       if (first) {
-        losses.push_back(problem.loss != nullptr ? loss_of(problem, block, solver.out_of_fold())
-                                                 : errors[step].mean().loss);
-        if (losses[step] <= (1 - kLeastGain) * losses[best_step]) best_step = step;
+        errors.emplace_back();
+        verdicts.push_back(problem.judge != nullptr
+                               ? problem.judge(images_to_judge(problem, block, solvers))
+                               : Verdict());
       }
-      if (step == best_step) solver.store(fit);
+      Verdict& verdict = verdicts[step];
+      const std::vector<Matrix> scores =
+          mean_scores(solvers, verdict.shares, std::ssize(problem.views));
+      errors[step].add(problem, block, scores);
+      if (problem.judge == nullptr) verdict.loss = errors[step].mean().loss;
+      if (first && verdict.loss <= (1 - kLeastGain) * verdicts[best_step].loss) best_step = step;
+      if (step == best_step) {
+        store_scores(fit, block, scores);
+        for (Index i = 0; i < std::ssize(solvers); ++i) solvers[i].store(fit, verdict.shares[i]);
+      }
       progress.advance();
     }
   }

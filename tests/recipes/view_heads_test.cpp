@@ -3,11 +3,14 @@
 #include <doctest/doctest.h>
 #include <cmath>
 
+#include <numeric>
+
 #include "core/error.h"
 #include "core/random.h"
 #include "devices/devices.h"
 #include "method/split.h"
 #include "recipes/adaptive/calibration.h"
+#include "recipes/adaptive/sections.h"
 #include "recipes/uncertainty.h"
 #include "training/ridge.h"
 
@@ -67,7 +70,7 @@ TEST_CASE("ridge regression reaches the solution worked out by hand") {
   const std::vector<float> plus = {1};
   const std::vector<float> minus = {-1};
   const RidgeView view = {{}, {plus, minus, plus, minus}, {0, 1, 0, 1}, {0, 0, 1, 1}, {0}};
-  const RidgeProblem problem = {{view, view}, {1}, {0.5, 0.5}, 2, 3, 1};
+  const RidgeProblem problem = {{view, view}, {1}, {{0, 1}}, {0.5, 0.5}, 2, 3, 1};
   const RidgeFit fit = fit_ridge(*open_backend("cpu", Precision::kStrict), problem);
   const auto solution = [](double n) { return n / (2 * n + 2); };
   CHECK(fit.weights[1][0] == Approx(solution(4)));
@@ -89,7 +92,8 @@ TEST_CASE("classes that are solved in separate blocks each get their own solutio
   }
   std::vector<double> prior(kClasses);
   for (Index k = 0; k < kClasses; ++k) prior[k] = 1e-4 * k;
-  const RidgeProblem problem = {{view}, std::vector<float>(kClasses, 1), prior, 2, 1, 0};
+  const RidgeProblem problem = {
+      {view}, std::vector<float>(kClasses, 1), {{0, kClasses}}, prior, 2, 1, 0};
   const RidgeFit fit = fit_ridge(*open_backend("cpu", Precision::kStrict), problem);
   double worst = 0;
   double squared_error = 0;
@@ -151,7 +155,7 @@ TEST_CASE("heads that read only the first features are those of a row that has n
       head_logits(*backend, train_view_heads(*backend, data.set, all, short_rows, {}, all).heads[1],
                   short_rows);
   const Matrix logits = head_logits(
-      *backend, train_view_heads(*backend, data.set, all, data.rows(), {}, all, 8).heads[1],
+      *backend, train_view_heads(*backend, data.set, all, data.rows(), {}, all, {{0, 8}}).heads[1],
       data.rows());
   for (Index i = 0; i < std::ssize(logits.values); ++i)
     CHECK(std::abs(logits.values[i] - expected.values[i]) < 1e-2);
@@ -164,4 +168,61 @@ TEST_CASE("the calibrated cross-entropy is that of the best scale, whatever the 
   for (const double s : {0.01, 30.0})
     CHECK(calibrated_cross_entropy({4, 2, {s, 0, s, 0, s, 0, s, 0}}, {0, 0, 0, 1}, even) ==
           Approx(entropy));
+}
+
+TEST_CASE("a ViT's depth gives two sections, and a ResNet's stage one") {
+  const std::vector<Section> vit = sections_of(std::vector<Index>(20, 10));
+  REQUIRE(vit.size() == 8);
+  for (Index depth = 0; depth < 4; ++depth) {
+    CHECK((vit[2 * depth].first == 50 * depth && vit[2 * depth].width == 30));
+    CHECK((vit[2 * depth + 1].first == 50 * depth + 30 && vit[2 * depth + 1].width == 20));
+  }
+  const std::vector<Section> resnet = sections_of({8, 4, 2, 1});
+  REQUIRE(resnet.size() == 4);
+  CHECK((resnet[2].first == 12 && resnet[2].width == 2));
+}
+
+TEST_CASE("each section's share is in proportion to its precision, and is never negative") {
+  // A score of +-1 with normal noise of deviation s has the log-odds 2 score / s^2. So for the
+  // deviations 1 and 2 the shares are 4 to 1. The third section points to the wrong class.
+  Random random(1);
+  const auto normal = [&] {
+    const Tensor twelve = random.tensor({12}, -0.5, 0.5);
+    return std::accumulate(twelve.values().begin(), twelve.values().end(), 0.0);
+  };
+  HeldOut held_out = {std::vector(3, Matrix::zeros(0, 2)), {}, {std::log(0.5), std::log(0.5)}};
+  for (Index i = 0; i < 20000; ++i) {
+    const double sign = i % 2 == 0 ? 1 : -1;
+    held_out.labels.push_back(i % 2);
+    held_out.scores[0].append(std::vector{sign + normal(), 0.0});
+    held_out.scores[1].append(std::vector{sign + 2 * normal(), 0.0});
+    held_out.scores[2].append(std::vector{-sign / 2 + normal(), 0.0});
+  }
+  const std::vector<double> shares = judge_sections(held_out).shares;
+  CHECK(std::abs(shares[0] - 0.8) < 0.02);
+  CHECK(std::abs(shares[1] - 0.2) < 0.02);
+  CHECK(shares[2] == 0);
+}
+
+TEST_CASE("a section of noise, or one that never varies, does not spoil the heads") {
+  const auto backend = open_backend("cpu", Precision::kStrict);
+  Clusters data(4, 40, 1, 0.25);
+  const Subset train = data.split.train_and_validation();
+  const auto answers = [&](const std::vector<Section>& sections) {
+    const ViewHeads fit =
+        train_view_heads(*backend, data.set, train, data.rows(), {}, train, sections);
+    return data.accuracy_and_confidence(head_logits(*backend, fit.heads[0], data.rows()),
+                                        data.split.test);
+  };
+  const auto [accuracy, confidence] = answers({});
+  Random random(2);
+  for (std::vector<float>& row : data.values) {
+    const Tensor noise = random.tensor({500}, -1, 1);
+    row.insert(row.begin(), noise.values().begin(), noise.values().end());
+    row.push_back(1);
+  }
+  const auto apart = answers({{0, 500}, {500, kFeatures}, {500 + kFeatures, 1}});
+  CHECK(std::abs(apart.first - accuracy) < 0.1);
+  CHECK(std::abs(apart.second - confidence) < 0.05);
+  CHECK(answers({}).second < confidence - 0.1);  // as one section, the noise drowns the rest
 }

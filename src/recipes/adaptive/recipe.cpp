@@ -9,6 +9,7 @@
 #include "method/evaluation/baselines.h"
 #include "recipes/adaptive/given_logits.h"
 #include "recipes/adaptive/price.h"
+#include "recipes/adaptive/sections.h"
 #include "recipes/adaptive/view_heads.h"
 #include "recipes/paper.h"
 
@@ -23,12 +24,15 @@ Subset calibration_samples(const Experiment& experiment) {
   return experiment.model.settings.finetunes() ? split.validation : split.train_and_validation();
 }
 
-// How many of each row's first features the heads read, or 0 for all.
-Index columns_to_read(const Experiment& experiment) {
-  if (experiment.model.settings.uses("depths") || experiment.checkpoint() == nullptr) return 0;
-  Weights plain = experiment.checkpoint()->weights();
-  plain.several_depths = false;
-  return feature_count(plain);
+// The sections of a row that the heads read. The user's own features are one section.
+std::vector<Section> sections_to_read(const Experiment& experiment) {
+  if (experiment.checkpoint() == nullptr) return {};
+  const Settings& settings = experiment.model.settings;
+  Weights weights = experiment.checkpoint()->weights();
+  if (!settings.uses("depths")) weights.several_depths = false;
+  if (weights.several_depths && settings.uses("sections"))
+    return sections_of(feature_parts(weights));
+  return {{0, feature_count(weights)}};
 }
 
 // Out-of-fold logits do the validation samples' job, so those samples train the heads too.
@@ -40,7 +44,7 @@ ViewHeads fit_heads(Experiment& experiment) {
   for (Index i = 0; i < std::ssize(images); ++i) features[images[i]] = found[i];
   return train_view_heads(experiment.backend(), experiment.data, samples, features,
                           experiment.model.settings, calibration_samples(experiment),
-                          columns_to_read(experiment));
+                          sections_to_read(experiment));
 }
 
 void train(Experiment& experiment) {
@@ -100,8 +104,9 @@ Evaluation score(const Outputs& given, const Split& split, const Settings& setti
 void warn_of_idle_options(const Settings& given) {
   warn_of_no_effect(given.epochs > 0 && !given.finetunes(), "--epochs",
                     "on the adaptive recipe without --finetune");
-  warn_of_no_effect(given.given_features && !given.uses("depths"), "--without depths",
-                    "on --features");
+  for (const std::string part : {"depths", "sections"})
+    warn_of_no_effect(given.given_features && !given.uses(part), "--without " + part,
+                      "on --features");
   warn_of_no_effect(!given.metric.empty(), "--metric", "on the adaptive recipe's answers");
   if (position_of("mcd", given.metrics) >= 0) {
     warn("--metrics: the adaptive recipe's heads have no dropout, so mcd is just entropy");

@@ -8,7 +8,7 @@
 #include "method/split.h"
 #include "recipes/adaptive/calibration.h"
 #include "recipes/adaptive/constants.h"
-#include "training/ridge.h"
+#include "recipes/adaptive/sections.h"
 
 namespace mvtta {
 namespace {
@@ -48,14 +48,16 @@ std::vector<float> mean_row(const FeatureRows& rows, std::span<const float> borr
 }
 
 // Divides each feature by its deviation plus the mean deviation, so that a nearly dead feature is
-// not blown up, and then gives the rows a mean squared length of 1.
-std::vector<float> feature_scales(const std::vector<RidgeView>& views, Index columns) {
-  std::vector<double> deviation(columns);
+// not blown up, and then gives the rows' section a mean squared length of 1.
+std::vector<float> feature_scales(const std::vector<RidgeView>& views, Section section) {
+  std::vector<double> deviation(section.width);
+  std::vector<float> row(section.width);
   double count = 0;
   for (const RidgeView& view : views) {
     for (const FeatureRow& stored : view.rows) {
-      const std::vector<float> row = stored.values();
-      for (Index d = 0; d < columns; ++d) deviation[d] += std::pow(row[d] - view.mean[d], 2);
+      stored.copy_part(section.first, row);
+      for (Index d = 0; d < section.width; ++d)
+        deviation[d] += std::pow(row[d] - view.mean[section.first + d], 2);
     }
     count += view.rows.size();
   }
@@ -63,7 +65,7 @@ std::vector<float> feature_scales(const std::vector<RidgeView>& views, Index col
   const double typical =
       std::accumulate(deviation.begin(), deviation.end(), 0.0) / deviation.size();
   if (!std::isfinite(typical)) fail("the network's features are not finite: check the weights");
-  if (typical == 0) fail("all training images have the same features");
+  if (typical == 0) return std::vector<float>(section.width);
   double squared_length = 0;
   for (const double value : deviation) squared_length += std::pow(value / (value + typical), 2);
   std::vector<float> scale;
@@ -73,13 +75,16 @@ std::vector<float> feature_scales(const std::vector<RidgeView>& views, Index col
   return scale;
 }
 
-void standardise(RidgeProblem& problem, Index columns) {
+void standardise(RidgeProblem& problem) {
   FeatureRows all;
   for (const RidgeView& view : problem.views) append(all, view.rows);
   const std::vector<float> overall = mean_row({all.begin() + 1, all.end()}, all.front().values());
   for (RidgeView& view : problem.views) view.mean = mean_row(view.rows, overall);
-  problem.scale = feature_scales(problem.views, columns > 0 ? columns : std::ssize(overall));
-  problem.scale.resize(overall.size());  // with zeros
+  problem.scale.resize(overall.size());
+  if (problem.sections.empty()) problem.sections = {{0, std::ssize(overall)}};
+  for (const Section section : problem.sections)
+    std::ranges::copy(feature_scales(problem.views, section), &problem.scale[section.first]);
+  if (std::ranges::max(problem.scale) == 0) fail("all training images have the same features");
 }
 
 // The scale of a view's scores, fitted on the images that are `marked`.
@@ -119,19 +124,20 @@ Head linear_head(std::vector<float> weights, const std::vector<float>& mean,
 
 ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset& samples,
                            const FeatureRows& features, const Settings& settings,
-                           const Subset& calibration_samples, Index columns) {
+                           const Subset& calibration_samples, std::vector<Section> sections) {
   const std::vector<Subset> folds = inner_folds(set, samples, settings.seed);
   const std::vector<double> prior = log_prior(set, samples);
   const Constants constants = constants_of(settings);
-  RidgeProblem problem = {.prior = softmax(prior),
+  RidgeProblem problem = {.sections = std::move(sections),
+                          .prior = softmax(prior),
                           .folds = std::ssize(folds),
                           .penalty = constants.penalty,
                           .own_share = settings.uses("view-heads") ? constants.own_share : 0,
                           .patience = constants.patience};
-  if (constants.stops_by_cross_entropy) problem.loss = calibrated_cross_entropy;
+  if (constants.stops_by_cross_entropy) problem.judge = judge_sections;
   for (Index view = 0; view < set.view_count(); ++view)
     problem.views.push_back(images_of_view(set, folds, features, view));
-  standardise(problem, columns);
+  standardise(problem);
   RidgeFit fit = fit_ridge(backend, problem);
 
   std::vector<bool> marked(features.size());

@@ -3,7 +3,7 @@
 
 #include "method/evaluation/results.h"
 #include "recipes/settings.h"
-#include "training/head_runner.h"
+#include "training/ridge.h"
 
 namespace mvtta {
 
@@ -14,10 +14,10 @@ struct ViewHeads {
 };
 
 // `features` has a row for each image of the set. Only those of `samples` are read.
-// `calibration_samples` are those among them that calibrate the heads. Unless `columns` is 0, the
-// heads give no weight to any feature after the first so many.
+// `calibration_samples` are those among them that calibrate the heads. Each of the `sections` of a
+// row is fitted apart. By default the whole row is one.
 ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset& samples,
                            const FeatureRows& features, const Settings& settings,
-                           const Subset& calibration_samples, Index columns = 0);
+                           const Subset& calibration_samples, std::vector<Section> sections = {});
 
 }  // namespace mvtta
