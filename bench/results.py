@@ -142,7 +142,7 @@ def ablation_table(study: Study) -> str:
         row("its heads, behind the paper's gate", "entropy"),
         row("the whole recipe", "adaptive"),
     ]
-    for part in ("depths", "sections", "view-heads", "damping", "view-choice"):
+    for part in ("depths", "sections", "view-heads", "matrix-scaling", "damping", "view-choice"):
         rows.append(row(f"`--without {part}`", "adaptive", "--without", part))
     return table(["", *sets], rows)
 

@@ -56,7 +56,7 @@ Options shared_options() {
       {"--without",
        &settings.without,
        "Adaptive: parts to leave out, to see what they add",
-       {"depths", "sections", "view-heads", "damping", "view-choice"}},
+       {"depths", "sections", "view-heads", "matrix-scaling", "damping", "view-choice"}},
       {"--budget", &settings.budget, "Adaptive: the mean views, or cost, of a sample", {}, 0.001},
       {"--target-accuracy", &settings.target_accuracy, "Adaptive: such as 0.95", {}, 0.001, 1},
       {"--view-cost", &settings.view_costs, "Adaptive: such as sagittal=3; other views cost 1"},

@@ -38,7 +38,7 @@ Results score_table(LogitTable table, const JobOptions& options) {
   Settings settings = options.settings;
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
-  for (const std::string part : {"depths", "sections", "view-heads"})
+  for (const std::string part : {"depths", "sections", "view-heads", "matrix-scaling"})
     warn_of_no_effect(!settings.uses(part), "--without " + part,
                       "on `score`, which trains no heads");
   const bool has_validation =

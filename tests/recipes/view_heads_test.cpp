@@ -10,6 +10,7 @@
 #include "devices/devices.h"
 #include "method/split.h"
 #include "recipes/adaptive/calibration.h"
+#include "recipes/adaptive/matrix_scaling.h"
 #include "recipes/adaptive/sections.h"
 #include "recipes/uncertainty.h"
 #include "training/ridge.h"
@@ -225,4 +226,30 @@ TEST_CASE("a section of noise, or one that never varies, does not spoil the head
   CHECK(std::abs(apart.first - accuracy) < 0.1);
   CHECK(std::abs(apart.second - confidence) < 0.05);
   CHECK(answers({}).second < confidence - 0.1);  // as one section, the noise drowns the rest
+}
+
+TEST_CASE("given enough rows, matrix scaling gives each kind of score its share of right answers") {
+  // The scores (1, 0) are right 9 times in 10, and (0, 1) only 5 times. One scale cannot say both.
+  Matrix scores = Matrix::zeros(0, 2);
+  std::vector<Index> labels;
+  for (Index i = 0; i < 5000; ++i) {
+    scores.append(std::vector{1.0, 0.0});
+    scores.append(std::vector{0.0, 1.0});
+    labels.insert(labels.end(), {i % 10 == 0, i % 2});
+  }
+  const std::vector<double> even = {std::log(0.5), std::log(0.5)};
+  const MatrixScaling scaling = fit_matrix_scaling(scores, labels, even, 2);
+  CHECK(std::abs(softmax(scaled_logits(scaling(scores[0]), 2, even))[0] - 0.9) < 0.01);
+  CHECK(std::abs(softmax(scaled_logits(scaling(scores[1]), 2, even))[1] - 0.5) < 0.01);
+  CHECK(fit_matrix_scaling(Matrix::zeros(0, 2), {}, even, 2)(scores[0]) == std::vector{1.0, 0.0});
+}
+
+TEST_CASE("among many classes and few samples, out-of-fold answers on pure noise stay at chance") {
+  const Clusters data(40, 5, 1, 0);
+  const Subset all = all_samples(data.set);
+  const ViewHeads fit = train_view_heads(*open_backend("cpu", Precision::kStrict), data.set, all,
+                                         data.rows(), {}, all);
+  const auto [accuracy, confidence] = data.accuracy_and_confidence(fit.out_of_fold, all);
+  CHECK(accuracy < 0.07);
+  CHECK(confidence < 0.07);
 }

@@ -14,6 +14,8 @@ struct Constants {
   bool stops_by_cross_entropy = true;
   Index patience = 6;
 
+  Index most_classes_scaled = 64;  // matrix scaling grows as their square, so more go without it
+
   // With two classes and an ordinary view, this takes a second view below 91% confidence.
   double price = 0.17;
 };
@@ -21,7 +23,7 @@ struct Constants {
 // `select` fits a saved model's heads again for their out-of-fold logits. Those describe the saved
 // heads only if they are fitted in the same way, so each model keeps the constants of its edition.
 inline Constants constants_of(const Settings& settings) {
-  return settings.edition == 1 ? Constants{0.5, 0.5, false, 3, 0.15} : Constants{};
+  return settings.edition == 1 ? Constants{0.5, 0.5, false, 3, 0, 0.15} : Constants{};
 }
 
 }  // namespace mvtta

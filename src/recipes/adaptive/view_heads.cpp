@@ -5,15 +5,18 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "method/split.h"
 #include "recipes/adaptive/calibration.h"
 #include "recipes/adaptive/constants.h"
+#include "recipes/adaptive/matrix_scaling.h"
 #include "recipes/adaptive/sections.h"
 
 namespace mvtta {
 namespace {
 
 constexpr Index kFolds = 5;
+constexpr Index kMostScaledImages = 8192;  // that one matrix scaling is fitted on
 
 std::vector<Subset> inner_folds(const SampleSet& set, const Subset& samples, std::uint64_t seed) {
   const Index folds = std::min(kFolds, count_groups(set, samples));
@@ -100,15 +103,68 @@ double calibrate(const Matrix& scores, const RidgeView& view, const std::vector<
   return fit_scale(kept, labels, log_prior);
 }
 
+// Fitted on evenly spaced images, of every view, that are `marked` and are not in that fold.
+MatrixScaling scaling_without(Index fold, const RidgeProblem& problem, const RidgeFit& fit,
+                              const std::vector<bool>& marked, const std::vector<double>& log_prior,
+                              double scale) {
+  std::vector<std::pair<Logits, Index>> images;
+  for (Index v = 0; v < std::ssize(problem.views); ++v) {
+    const RidgeView& view = problem.views[v];
+    for (Index row = 0; row < std::ssize(view.rows); ++row) {
+      if (marked[view.images[row]] && view.folds[row] != fold)
+        images.emplace_back(fit.out_of_fold[v][row], view.labels[row]);
+    }
+  }
+  const Index count = std::min(kMostScaledImages, std::ssize(images));
+  Matrix scores = Matrix::zeros(0, std::ssize(log_prior));
+  std::vector<Index> labels;
+  for (Index i = 0; i < count; ++i) {
+    const auto& [row, label] = images[i * images.size() / count];
+    scores.append(row);
+    labels.push_back(label);
+  }
+  return fit_matrix_scaling(scores, labels, log_prior, scale);
+}
+
+// matrix [classes, classes] times weights [classes, features]
+std::vector<float> product(const Matrix& matrix, const std::vector<float>& weights) {
+  const Index features = std::ssize(weights) / matrix.rows;
+  std::vector<float> result(weights.size());
+  parallel_for(matrix.rows, [&](Index k) {
+    for (Index j = 0; j < matrix.columns; ++j) {
+      for (Index d = 0; d < features; ++d)
+        result[k * features + d] += matrix[k][j] * weights[j * features + d];
+    }
+  });
+  return result;
+}
+
+// Puts the fit through matrix scaling, and returns the offset that its scores now need. Each fold's
+// scores get a scaling that was fitted without them, so they are still out of fold.
+std::vector<double> scale_by_matrix(const RidgeProblem& problem, RidgeFit& fit,
+                                    const std::vector<bool>& marked,
+                                    const std::vector<double>& log_prior) {
+  const double scale =
+      calibrate(fit.out_of_fold[kDefaultView], problem.views[kDefaultView], marked, log_prior);
+  std::vector<MatrixScaling> scalings(problem.folds + 1);  // the last leaves nothing out
+  parallel_for(std::ssize(scalings), [&](Index fold) {
+    scalings[fold] = scaling_without(fold, problem, fit, marked, log_prior, scale);
+  });
+  for (Index view = 0; view < std::ssize(problem.views); ++view) {
+    Matrix& scores = fit.out_of_fold[view];
+    for (Index row = 0; row < scores.rows; ++row)
+      std::ranges::copy(scalings[problem.views[view].folds[row]](scores[row]), scores[row].begin());
+    fit.weights[view] = product(scalings.back().matrix, fit.weights[view]);
+  }
+  return scalings.back().offset;
+}
+
 // Folds the standardising and the calibration into one layer on plain features x:
-//   logits = score_scale * weights ((x - mean) * scale) + ln prior, for weights [classes,
-//   features].
+//   logits = score_scale * weights ((x - mean) * scale) + bias, for weights [classes, features].
 Head linear_head(std::vector<float> weights, const std::vector<float>& mean,
-                 const std::vector<float>& scale, double score_scale,
-                 const std::vector<double>& log_prior) {
-  const Index classes = std::ssize(log_prior);
+                 const std::vector<float>& scale, double score_scale, std::vector<double> bias) {
+  const Index classes = std::ssize(bias);
   const Index features = std::ssize(mean);
-  std::vector<double> bias = log_prior;
   for (Index k = 0; k < classes; ++k) {
     for (Index d = 0; d < features; ++d) {
       float& weight = weights[k * features + d];
@@ -141,7 +197,10 @@ ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset&
   RidgeFit fit = fit_ridge(backend, problem);
 
   std::vector<bool> marked(features.size());
-  for (const Index image : default_views(set, calibration_samples).images) marked[image] = true;
+  for (const Index image : every_view(set, calibration_samples).images) marked[image] = true;
+  std::vector<double> offset(set.class_count());
+  if (settings.uses("matrix-scaling") && set.class_count() <= constants.most_classes_scaled)
+    offset = scale_by_matrix(problem, fit, marked, prior);
   // One scale serves every view: ridge regression already shrinks the scores of a poor one.
   const double scale =
       calibrate(fit.out_of_fold[kDefaultView], problem.views[kDefaultView], marked, prior);
@@ -151,7 +210,8 @@ ViewHeads train_view_heads(Backend& backend, const SampleSet& set, const Subset&
     // A view that was never seen says nothing.
     const double score_scale = scores.rows > 0 ? scale : 0;
     result.heads.push_back(linear_head(std::move(fit.weights[view]), problem.views[view].mean,
-                                       problem.scale, score_scale, prior));
+                                       problem.scale, score_scale,
+                                       scaled_logits(offset, score_scale, prior)));
     for (Index row = 0; row < scores.rows; ++row) {
       std::ranges::copy(scaled_logits(scores[row], score_scale, prior),
                         result.out_of_fold[problem.views[view].images[row]].begin());
