@@ -11,7 +11,13 @@
 namespace mvtta::test {
 
 TEST_CASE("a saved model of any version finds its own test samples, and answers as it did") {
-  for (const std::string version : {"v1", "v2"}) {
+  struct Saved {
+    std::string version;
+    double first, second;  // the probabilities of its two answers
+  };
+  for (const auto& [version, first, second] :
+       {Saved{"v1", 0.920628, 0.945978}, Saved{"v2", 0.920628, 0.945978},
+        Saved{"v3", 0.909018, 0.936529}}) {
     const Results results =
         job::evaluate({.data = fixture("recipes/models/data"),
                        .model = fixture("recipes/models/" + version + "-trained"),
@@ -22,14 +28,17 @@ TEST_CASE("a saved model of any version finds its own test samples, and answers 
     const Decisions& answers = results.overall.policy("adaptive").decisions;
     REQUIRE(answers.size() == 2);
     CHECK(results.set.samples[answers[0].sample].name == "s6");
-    CHECK(answers[0].probability == doctest::Approx(0.920628).epsilon(1e-4));
-    CHECK(answers[1].probability == doctest::Approx(0.945978).epsilon(1e-4));
+    CHECK(answers[0].probability == doctest::Approx(first).epsilon(1e-4));
+    CHECK(answers[1].probability == doctest::Approx(second).epsilon(1e-4));
   }
 }
 
-TEST_CASE("select fits an older model's heads again as they were first fitted") {
+TEST_CASE("select fits a saved model's heads again as they were first fitted") {
   const TemporaryFolder folder;
-  fs::copy(fixture("recipes/models/v2-trained"), folder.path() / "model");
+  SUBCASE("the first edition") {
+    fs::copy(fixture("recipes/models/v2-trained"), folder.path() / "model");
+  }
+  SUBCASE("the second") { fs::copy(fixture("recipes/models/v3-trained"), folder.path() / "model"); }
   const auto policy = [](const Model& model) {
     return model.selected().own_policy->to_json().flatten();
   };

@@ -51,7 +51,7 @@ Example noisy_groups(Index groups, Index size, Random& random) {
 
 AdaptivePolicy fitted(const Example& example) {
   AdaptivePolicy policy(measure_views(example.set, example.logits, all_samples(example.set)));
-  policy.price = Constants().price;
+  policy.price = kDefaultPrice;
   policy.costs.assign(example.set.view_count(), 1);
   return policy;
 }

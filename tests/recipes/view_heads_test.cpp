@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <cmath>
 
+#include <cmath>
 #include <numeric>
 
 #include "core/error.h"

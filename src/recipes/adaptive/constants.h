@@ -1,4 +1,4 @@
-// The adaptive recipe's constants, which are the same for every data set.
+// The constants of the adaptive recipe's heads, which are the same for every data set.
 #pragma once
 
 #include "recipes/settings.h"
@@ -15,15 +15,12 @@ struct Constants {
   Index patience = 6;
 
   Index most_classes_scaled = 64;  // matrix scaling grows as their square, so more go without it
-
-  // With two classes and an ordinary view, this takes a second view below 91% confidence.
-  double price = 0.17;
 };
 
 // `select` fits a saved model's heads again for their out-of-fold logits. Those describe the saved
 // heads only if they are fitted in the same way, so each model keeps the constants of its edition.
 inline Constants constants_of(const Settings& settings) {
-  return settings.edition == 1 ? Constants{0.5, 0.5, false, 3, 0, 0.15} : Constants{};
+  return settings.edition == 1 ? Constants{0.5, 0.5, false, 3, 0} : Constants{};
 }
 
 }  // namespace mvtta

@@ -10,14 +10,12 @@
 namespace mvtta {
 namespace {
 
-constexpr double kMiddlePrice = 0.15;  // one of those that are tried
-
 // Falling prices, evenly spaced in their logarithm, from one that buys no view to one that buys
 // all.
 std::vector<double> prices(Index per_decade) {
   std::vector<double> all = {std::numeric_limits<double>::max()};
   for (Index i = -2 * per_decade; i <= 6 * per_decade; ++i) {
-    all.push_back(kMiddlePrice * std::pow(10, -1.0 * i / per_decade));
+    all.push_back(kDefaultPrice * std::pow(10, -1.0 * i / per_decade));
   }
   all.push_back(std::numeric_limits<double>::lowest());
   return all;
@@ -73,7 +71,7 @@ std::vector<CurvePoint> Trajectories::curve() const {
 }
 
 double choose_price(const Trajectories& trajectories, const Goals& goals) {
-  if (goals.budget == 0 && goals.accuracy == 0) return goals.price;
+  if (goals.budget == 0 && goals.accuracy == 0) return kDefaultPrice;
   double chosen = std::numeric_limits<double>::max();
   double best_accuracy = -1;
   for (const double price : prices(100)) {
@@ -116,8 +114,7 @@ AdaptivePolicy choose_policy(const Outputs& outputs, const Subset& samples,
   policy.costs = view_costs(settings, outputs.set.views);
 
   const Trajectories trajectories(policy, outputs, samples);
-  policy.price = choose_price(
-      trajectories, {settings.budget, settings.target_accuracy, constants_of(settings).price});
+  policy.price = choose_price(trajectories, {settings.budget, settings.target_accuracy});
   policy.expected = trajectories.point(policy.price);
   if (settings.target_accuracy > 0) policy.assurance = trajectories.assurance(policy.price);
   return policy;

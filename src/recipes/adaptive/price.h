@@ -1,15 +1,17 @@
 // The adaptive policy at every price, and the price that meets the user's wishes.
 #pragma once
 
-#include "recipes/adaptive/constants.h"
 #include "recipes/adaptive/policy.h"
 
 namespace mvtta {
 
+// With two classes and an ordinary view, this takes a second view below 92% confidence.
+constexpr double kDefaultPrice = 0.15;
+
+// Each is 0 if there is none.
 struct Goals {
-  double budget = 0;                 // the mean cost that a sample may have
-  double accuracy = 0;               // that new data should reach
-  double price = Constants().price;  // for when both of those are 0, which means none
+  double budget = 0;    // the mean cost that a sample may have
+  double accuracy = 0;  // that new data should reach
 };
 
 // The order in which the policy takes each sample's views, with its answer after each one.
@@ -39,9 +41,9 @@ class Trajectories {
   std::vector<std::vector<Step>> trajectories_;
 };
 
-// Without a budget or an accuracy, the goals' price. With a budget alone, the lowest price within
-// it. With an accuracy, the highest price within any budget whose assured accuracy reaches it or,
-// if none does, the highest of the most accurate prices.
+// Without goals, the default. With a budget alone, the lowest price within it. With an accuracy,
+// the highest price within any budget whose assured accuracy reaches it or, if none does, the
+// highest of the most accurate prices.
 //
 // The assured accuracy is a 95% bound for one price. Trying many gives luck more chances, so the
 // promise is weaker: at most one time in ten is a target called reached that new data misses.
