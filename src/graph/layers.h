@@ -89,13 +89,6 @@ inline Value first_token(Graph& graph, Value x) {
   return graph.add(op::TakeTokens{0}, {x}, {graph[x].shape[0], graph[x].channels()});
 }
 
-// [n, tokens, c] to [n, tokens - 1, c], without the first.
-inline Value other_tokens(Graph& graph, Value x) {
-  Shape shape = graph[x].shape;
-  --shape[1];
-  return graph.add(op::TakeTokens{1}, {x}, shape);
-}
-
 // Zeros [n, tokens, c], with the tokens of x in the places from `first` on.
 inline Value pad_tokens(Graph& graph, Value x, Index first, Index tokens) {
   return graph.add(op::PadTokens{first}, {x}, {graph[x].shape[0], tokens, graph[x].channels()});

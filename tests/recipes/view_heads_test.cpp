@@ -1,7 +1,6 @@
 #include "recipes/adaptive/view_heads.h"
 
 #include <doctest/doctest.h>
-#include <cmath>
 
 #include <cmath>
 #include <numeric>
