@@ -38,9 +38,6 @@ Results score_table(LogitTable table, const JobOptions& options) {
   Settings settings = options.settings;
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
-  for (const std::string part : {"depths", "sections", "view-heads", "matrix-scaling"})
-    warn_of_no_effect(!settings.uses(part), "--without " + part,
-                      "on `score`, which trains no heads");
   const bool has_validation =
       std::ranges::count(table.samples, GivenSplit::kVal, &Sample::split) > 0;
   warn_of_no_effect(has_validation && settings.seed != 0, "--seed",

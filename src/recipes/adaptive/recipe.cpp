@@ -87,7 +87,14 @@ Selection select(Experiment& experiment) {
   return choose_views(outputs, split, calibration_samples(experiment), experiment.model.settings);
 }
 
+// For a model that is taken as it is.
+void warn_of_idle_parts(const Settings& given) {
+  for (const std::string part : {"depths", "sections", "view-heads", "matrix-scaling"})
+    warn_of_no_effect(!given.uses(part), "--without " + part, "where no heads are trained");
+}
+
 Evaluation score(const Outputs& given, const Split& split, const Settings& settings) {
+  warn_of_idle_parts(settings);
   const Subset samples = samples_to_fit_on(given.set, split);
   Outputs outputs = {given.set, calibrated_logits(given.set, given.logits, samples),
                      given.uncertainties};
@@ -107,6 +114,7 @@ void warn_of_idle_options(const Settings& given) {
   for (const std::string part : {"depths", "sections"})
     warn_of_no_effect(given.given_features && !given.uses(part), "--without " + part,
                       "on --features");
+  if (!given.trains_head()) warn_of_idle_parts(given);
   warn_of_no_effect(!given.metric.empty(), "--metric", "on the adaptive recipe's answers");
   if (position_of("mcd", given.metrics) >= 0) {
     warn("--metrics: the adaptive recipe's heads have no dropout, so mcd is just entropy");
