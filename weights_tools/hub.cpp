@@ -146,6 +146,32 @@ std::optional<fs::path> find_in_hub_cache(const std::string& name) {
   return std::nullopt;
 }
 
+// Pinned checkpoints need no configuration, and timm's have it all in config.json. Hugging Face's
+// client notes each file that it has asked for in vain.
+fs::path with_whole_configuration(const std::string& name, const fs::path& file,
+                                  const fs::path& folder) {
+  const fs::path snapshot = file.parent_path();
+  const fs::path absent = snapshot.parent_path().parent_path() / ".no_exist" / snapshot.filename();
+  const auto is_missing = [&](const char* part) {
+    return !fs::exists(snapshot / part) && !fs::exists(absent / part);
+  };
+  const bool needs_processor = !name.starts_with("timm/") && is_missing("preprocessor_config.json");
+  if (find_pinned(name) != nullptr || (!is_missing("config.json") && !needs_processor)) return file;
+
+  require_online(name);
+  fs::remove_all(folder);
+  make_folder(folder);
+  for (const char* part : {"config.json", "preprocessor_config.json"}) {
+    if (fs::exists(snapshot / part)) {
+      fs::copy_file(snapshot / part, folder / part);
+    } else {
+      download_if_present(name, part, folder);
+    }
+  }
+  fs::create_symlink(fs::absolute(file), folder / file.filename());
+  return folder / file.filename();
+}
+
 fs::path download_from_hub(const std::string& name, const fs::path& folder) {
   require_online(name);
   make_folder(folder);

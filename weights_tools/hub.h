@@ -19,6 +19,12 @@ std::optional<fs::path> checkpoint_in(const fs::path& folder);
 // The checkpoint file, if Hugging Face's own cache has it.
 std::optional<fs::path> find_in_hub_cache(const std::string& name);
 
+// A library that loads a model without its image processor leaves only some of the configuration in
+// that cache. This returns `file` if none is missing, and else a link to it in `folder`, beside all
+// the configuration that the hub has.
+fs::path with_whole_configuration(const std::string& name, const fs::path& file,
+                                  const fs::path& folder);
+
 // Downloads the checkpoint from $HF_ENDPOINT or huggingface.co into a folder, with its
 // configuration unless it is pinned. Returns the checkpoint file. Fails if $HF_HUB_OFFLINE is true.
 fs::path download_from_hub(const std::string& name, const fs::path& folder);

@@ -120,7 +120,7 @@ Metadata describe_settings(const Weights& weights) {
                        {"std", shortest(weights.deviation)},
                        {"layer_norm_eps", shortest(weights.layer_norm_epsilon)}};
   if (weights.architecture.heads > 0) metadata["num_heads"] = concat(weights.architecture.heads);
-  if (!weights.class_names.empty()) metadata["class_names"] = Json(weights.class_names).dump();
+  if (!weights.may_have_other_names) metadata["class_names"] = Json(weights.class_names).dump();
   return metadata;
 }
 
@@ -139,6 +139,7 @@ void apply_metadata(const Metadata& metadata, Weights& weights) {
     weights.mean = triple(value("mean"));
     weights.deviation = triple(value("std"));
     weights.layer_norm_epsilon = value("layer_norm_eps");
+    weights.may_have_other_names = !metadata.contains("class_names");
     if (metadata.contains("class_names")) value("class_names").get_to(weights.class_names);
   });
   check_settings(weights);

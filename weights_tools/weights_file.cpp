@@ -40,6 +40,19 @@ Beside configuration_beside(const fs::path& file) {
   return beside;
 }
 
+// A configuration that may be of any checkpoint in the folder sets nothing, but it must ask for
+// nothing strange, and the user hears of what it would have set.
+void pass_over_configuration(const fs::path& file, const fs::path& folder, Weights& weights) {
+  Weights configured = weights;
+  apply_configuration(folder, configured);
+  weights.may_have_other_names = !configured.class_names.empty();
+  if (hash_with_settings("", configured) == hash_with_settings("", weights)) return;
+  warn(concat(
+      file.string(),
+      ": the configuration beside it gives another mean, std or eps, and is not used, since the "
+      "folder holds several checkpoints; move the others away, or set them with `mvtta convert`"));
+}
+
 // A checkpoint of PyTorch's, timm's or transformers', with the settings of the files beside it.
 Weights import_configured(const fs::path& file, const StoredTensors& stored, const Naming& naming,
                           Index heads, const std::shared_ptr<const void>& mapping) {
@@ -50,10 +63,7 @@ Weights import_configured(const fs::path& file, const StoredTensors& stored, con
   Weights weights = import_tensors(stored, naming, configuration, mapping);
   weights.files = beside.files;
   if (beside.its_own && apply_configuration(beside.folder, weights)) return weights;
-  if (!beside.its_own && !beside.anothers) {  // They set no mean, but must ask for nothing strange.
-    Weights unused = weights;
-    apply_configuration(beside.folder, unused);
-  }
+  if (!beside.its_own && !beside.anothers) pass_over_configuration(file, beside.folder, weights);
   if (naming.convention.mean_varies) {
     const Metadata usual = describe_settings(weights);
     warn(concat(file.string(), ": taking its library's usual mean and std, ", usual.at("mean"),
@@ -140,7 +150,18 @@ Weights load_by_name(const std::string& name) {
   // Another process may have fetched it while this one waited.
   if (auto weights = load_cached(converted, damage)) return std::move(*weights);
   const fs::path work = path(".download");
-  save_weights(work / "converted", file ? load_file(*file) : load_download(name, work));
+  std::optional<fs::path> whole;
+  try {
+    if (file) whole = with_whole_configuration(name, *file, work);
+  } catch (const Error& error) {  // What is guessed is not kept.
+    fs::remove_all(work);
+    warn(concat(name,
+                ": Hugging Face's cache may lack part of its configuration, so its library's usual "
+                "mean and std stand in: ",
+                error.what()));
+    return load_file(*file);
+  }
+  save_weights(work / "converted", whole ? load_file(*whole) : load_download(name, work));
   fs::rename(work / "converted", converted);
   fs::remove_all(work);
   Weights weights = load_file(converted);

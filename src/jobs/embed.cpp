@@ -42,6 +42,11 @@ Embedded embed(const JobOptions& options, const std::function<void(const FloatRo
     workspace.for_each_input(options,
                              [&](const fs::path& input) { refuse_to_replace(options.out, input); });
     file.emplace(options.out);
+    if (default_view_moves_rows(options, workspace.data)) {
+      warn(
+          "--default-view changes the order of the rows, so --features must go with the manifest "
+          "that `mvtta data --out` writes under the same options, and not with the folder");
+    }
   }
   const FloatRows rows =
       workspace.embedder().features(rank.share(std::span(workspace.data.images)));

@@ -65,9 +65,7 @@ void require_same_kind_of_data(const JobOptions& options, const Model& model) {
 // A folder's rows have each sample's default view first. So with another default view, nothing
 // tells whether the features were written in the old order or in the new.
 void check_order_of_folder(const JobOptions& options, Dataset& data) {
-  DatasetSettings plain = options.reading;
-  plain.default_view.clear();
-  if (read_folder(options.data, plain).views != data.views) {
+  if (default_view_moves_rows(options, data)) {
     throw UsageError(concat(
         "the folder has no manifest, and the default view `", data.views[0],
         "` changes the order of its rows, so the features may not fit them. Write a manifest with "
@@ -129,6 +127,13 @@ Dataset load_images(const JobOptions& options, bool decode) {
   warn_of_no_effect(options.white_level != 0 && std::ranges::none_of(data.images, deep),
                     "--white-level", "since no image has 16 bits");
   return data;
+}
+
+bool default_view_moves_rows(const JobOptions& options, const Dataset& data) {
+  if (data.images.front().row != 0 || options.reading.default_view.empty()) return false;
+  DatasetSettings plain = options.reading;
+  plain.default_view.clear();
+  return read_folder(options.data, plain).views != data.views;
 }
 
 std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const Model* model) {

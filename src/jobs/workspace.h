@@ -26,6 +26,9 @@ fs::path open_cache(const JobOptions& options);
 // Reads the data set, and checks every image on all threads. `decode` finds more, but is slower.
 Dataset load_images(const JobOptions& options, bool decode = false);
 
+// Whether the data is a folder without a manifest, whose rows --default-view puts in another order.
+bool default_view_moves_rows(const JobOptions& options, const Dataset& data);
+
 // Reads the data set and the --features of its images, none of which is opened.
 std::pair<Dataset, FeatureTable> load_features(const JobOptions& options,
                                                const Model* model = nullptr);

@@ -88,6 +88,12 @@ Architecture read_vgg(const Outline& file) {
   // another name, so it is asked for by itself.
   if (file.has("classifier.") || file.has("classifier.0."))
     sizes.hidden = {file.outputs("classifier.0"), file.outputs("classifier.3")};
+  // Without a third layer, a second of another width is likely to give logits, and not features.
+  if (!sizes.hidden.empty() && sizes.hidden[0] != sizes.hidden[1] && !file.has("classifier.6.")) {
+    fail(
+        "its classifier has two layers, where a VGG has three, so classifier.3 may give logits or "
+        "features; save it with `model.classifier = nn.Identity()`");
+  }
   for (Index number = 0; std::ssize(sizes.stages) < kStages; ++number) {
     std::vector<Index>& stage = sizes.stages.emplace_back();
     do {

@@ -25,8 +25,10 @@ struct Weights {
   float layer_norm_epsilon = 1e-6F;
   std::string hash;                // changes whenever anything above does
   std::vector<std::string> files;  // what it was read from, which no output may replace
-  std::vector<std::string>
-      class_names;  // of its classifier's outputs, if it names them; not in `hash`
+
+  // Of its classifier's outputs, if it names them. These two are not in `hash`.
+  std::vector<std::string> class_names;
+  bool may_have_other_names = false;  // in a config.json that was not, or could not be, applied
 
   // Whether features from earlier in the network follow the plain ones in each row. They are less
   // bound to the pictures that it was trained on. This is the user's choice, and not in `hash`.

@@ -81,6 +81,12 @@ void take_checkpoint_classes(Catalog& data, const Weights& weights, const std::s
         "give a "
         "fine-tuned one with --weights, or leave --head out to train a head");
   }
+  if (file.empty() && weights.may_have_other_names) {
+    fail(
+        "--head checkpoint: the checkpoint's class names are not known, since an earlier mvtta "
+        "converted it, or its config.json lies beside several checkpoints; ",
+        kRemedy);
+  }
   if (file.empty() && says_nothing(weights.class_names, data.classes))
     return take_classes_in_order(data, weights);
 

@@ -149,6 +149,10 @@ TEST_CASE("the classes of a checkpoint's logits are matched to the data's by nam
   CHECK(fails_with("the data has 2 classes", [&] { classes_for(pets, 1000, {}); }));
   CHECK(fails_with("no classifier", [&] { classes_for(pets, 0, {}); }));
   CHECK(fails_with("UTF-8", [&] { classes_for(pets, 2, {}, "\xFF\xFEz"); }));
+
+  Catalog data;
+  const Weights old_file = {.may_have_other_names = true};
+  CHECK(fails_with("names are not known", [&] { take_checkpoint_classes(data, old_file, ""); }));
 }
 
 TEST_CASE("config.json names the classes by their numbers, and the names leave the hash alone") {

@@ -81,6 +81,8 @@ class Families(Check):
             model.classifier = nn.Sequential(*first, *second, nn.Linear(30, 5))
             self.assert_agrees(randomised(model), self.saved(model.state_dict()))
         model.classifier[6] = nn.Identity()
+        self.refused("has two layers", self.saved(model.state_dict()))
+        model.classifier[3] = nn.Linear(40, 40).to(model.classifier[0].weight)
         self.assert_agrees(model, self.saved(model.state_dict()), False)
         model.classifier = nn.Identity()
         self.assert_agrees(model, self.saved(model.state_dict()), False)

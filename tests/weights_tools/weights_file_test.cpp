@@ -262,6 +262,35 @@ TEST_CASE("Hugging Face's cache is used, unless it fails the pin") {
   CHECK(fails_with("pinned SHA-256", [] { load_weights(""); }));
 }
 
+TEST_CASE("configuration that Hugging Face's cache lacks is fetched, and a guess is never kept") {
+  const Sandbox box;
+  const fs::path file =
+      box.save(tiny().tensors, "hub/models--lab--net/snapshots/a/model.safetensors");
+  box.write("hub/models--lab--net/snapshots/a/config.json", R"({"id2label": {"0": "cup"}})");
+  box.write("server/lab/net/resolve/main/preprocessor_config.json",
+            R"({"image_mean": 0.25, "image_std": 2})");
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  CHECK(load_weights("lab/net").mean == tiny().mean);
+  setenv("HF_HUB_OFFLINE", "0", 1);
+  const Weights weights = load_weights("lab/net");
+  CHECK(weights.mean[0] == 0.25);
+  CHECK(weights.class_names == Names{"cup"});
+  CHECK(fs::exists(file));
+}
+
+TEST_CASE("class names that may have been lost are not taken for none") {
+  const Sandbox box;
+  const std::string best = box.save(tiny().tensors, "run/best.safetensors");
+  CHECK(!load_weights(best).may_have_other_names);
+  save_weights(box.path() / "ours", load_weights(best));
+  CHECK(!load_weights(box.path() / "ours").may_have_other_names);
+
+  box.save(tiny().tensors, "run/last.safetensors");
+  box.write("run/config.json", R"({"id2label": {"0": "cup"}})");
+  save_weights(box.path() / "ours", load_weights(best));  // without names, as 0.1.0 wrote all files
+  CHECK(load_weights(box.path() / "ours").may_have_other_names);
+}
+
 TEST_CASE("a pinned download goes on from its first part, or starts again if that was wrong") {
   const Sandbox box;
   const Pin pin = {10, sha256("0123456789")};
