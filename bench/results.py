@@ -4,6 +4,7 @@ Each run's output is kept in --work, and is used again while the program is the 
 """
 
 import argparse
+import csv
 import hashlib
 import json
 import shutil
@@ -17,6 +18,7 @@ from typing import Any
 from page import BACKBONES, processor, table
 
 ADAPTIVE = ("--recipe", "adaptive")
+AUDITED = ("brain-mri", "eth80")
 METRICS = {
     "entropy": "entropy",
     "nll": "NLL",
@@ -129,11 +131,10 @@ def backbone_table(study: Study) -> str:
 
 
 def ablation_table(study: Study) -> str:
-    sets = {**study.sets, "demo": study.demo}
-
     def row(title: str, policy: str, *options: str) -> list[str]:
-        runs = [study.runs(data, *ADAPTIVE, *options) for data in sets.values()]
-        return [title, *(figure(each, policy) for each in runs)]
+        runs = with_mean(study.rows(*ADAPTIVE, *options)).values()
+        demo = study.runs(study.demo, *ADAPTIVE, *options)
+        return [title, *(figure(each, policy) for each in (*runs, demo))]
 
     rows = [
         row("its heads, single view", "single_view"),
@@ -144,7 +145,28 @@ def ablation_table(study: Study) -> str:
     ]
     for part in ("depths", "sections", "view-heads", "matrix-scaling", "damping", "view-choice"):
         rows.append(row(f"`--without {part}`", "adaptive", "--without", part))
-    return table(["", *sets], rows)
+    return table(["", *study.sets, "mean", "demo"], rows)
+
+
+def confidence_table(study: Study) -> str:
+    """Under the first seed, for the answers that took more than one view."""
+
+    def cell(name: str, *options: str) -> str:
+        folder = study.work / "-".join(["answers", name, *options])
+        shared = ("--folds", "5", "--seed", str(study.seeds[0]), "--out", str(folder))
+        study.output("run", study.sets[name], *ADAPTIVE, *options, *shared)
+        with (folder / "predictions.csv").open() as file:
+            rows = [row for row in csv.DictReader(file) if " + " in row["views_used"]]
+        claimed = mean(float(row["probability"]) for row in rows)
+        right = mean(row["prediction"] == row["label"] for row in rows)
+        return f"{percent(claimed)} for {percent(right)}"
+
+    names = ("brain-mri", "modelnet10")  # eth80 has hardly any such answers
+    rows = [
+        ["the whole recipe", *map(cell, names)],
+        ["`--without damping`", *(cell(name, "--without", "damping") for name in names)],
+    ]
+    return table(["", *names], rows)
 
 
 def audit_table(study: Study) -> str:
@@ -156,14 +178,14 @@ def audit_table(study: Study) -> str:
 
     # For each set and each row of the audit, that row under every seed.
     columns = []
-    for data in study.sets.values():
-        audits = [run["audit"] for run in study.runs(data, command="audit")]
+    for name in AUDITED:
+        audits = [run["audit"] for run in study.runs(study.sets[name], command="audit")]
         columns.append(list(zip(*audits, strict=True)))
     rows = [
         [line[0][0]["change"], line[0][0]["figure"], *map(cell, line)]
         for line in zip(*columns, strict=True)
     ]
-    return table(["change", "figure", *study.sets], rows)
+    return table(["change", "figure", *AUDITED], rows)
 
 
 def fine_tuning_section(study: Study, depths: list[str]) -> str:
@@ -241,6 +263,7 @@ def main() -> None:
         "paper": paper_table(study),
         "backbones": backbone_table(study),
         "ablation": ablation_table(study),
+        "confidence": confidence_table(study),
         "audit": audit_table(study),
         "fine_tuning": fine_tuning_section(study, args.finetune),
         "data": data_table(study),
