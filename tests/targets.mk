@@ -7,8 +7,12 @@ RECORDS ?= out
 gpu_script = PYTHONPATH=bench:weights_tools/python $(PYTHON) bench/gpu/$(1).py \
              --build $(BUILD) --device $(DEVICE) --records $(RECORDS)
 
-.PHONY: gpu-programs gpu-check gpu-bench
-gpu-programs: configure
+.PHONY: gpu-python gpu-programs gpu-check gpu-bench
+gpu-python:
+	@$(PYTHON) -c 'import numpy, safetensors, timm, torch, torchvision' 2>/dev/null || { \
+	  echo "$(PYTHON) lacks a package: pip install torch torchvision timm, or set PYTHON="; exit 1; }
+
+gpu-programs: gpu-python configure
 	@cmake --build $(BUILD) --parallel $(JOBS) --target gpu_programs
 
 gpu-check: gpu-programs

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/progress.h"
 #include "weights_tools/configuration.h"
 #include "weights_tools/fingerprint.h"
@@ -174,6 +176,10 @@ Weights load_source(const std::string& source, const Hints& hints) {
     const std::optional<fs::path> file = checkpoint_in(source);
     if (!file) fail(source, ": the folder holds no checkpoint, or several: name the file");
     return load_file(*file, hints);
+  }
+  if (!fs::exists(source) && std::ranges::count(kBackbones, source, &Backbone::name) > 0) {
+    fail(source, ": there is no such file; for that backbone's default weights, give --backbone ",
+         source);
   }
   if (fs::exists(source) || !is_hub_name(source)) return load_file(source, hints);
   Weights weights = load_by_name(source);

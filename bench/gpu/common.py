@@ -142,7 +142,13 @@ def run_part(trial: Trial, action: Callable[[Trial], None], limit: float) -> boo
         with suppress(ProcessLookupError):
             os.killpg(child.pid or 0, signal.SIGKILL)
     child.join()
-    outcome = "STOPPED at its limit" if late else "FAILED" if child.exitcode else "done"
+    outcome = (
+        "STOPPED at its limit, which --limit raises,"
+        if late
+        else "FAILED"
+        if child.exitcode
+        else "done"
+    )
     trial.say(f"{trial.record.stem}: {outcome} after {time.perf_counter() - start:.0f} s\n")
     return outcome == "done"
 

@@ -305,6 +305,7 @@ TEST_CASE("a pinned download goes on from its first part, or starts again if tha
 }
 
 TEST_CASE("a mistyped path is not taken for a name") {
+  CHECK(fails_with("give --backbone resnet18", [] { load_weights("resnet18"); }));
   const Sandbox box;
   for (const char* path : {"runs/best.pth", "./best", "/best", "a/b/c", "best"}) {
     CHECK(fails_with("cannot read: No such file", [&] { load_weights(path); }));

@@ -4,7 +4,12 @@
 
 namespace mvtta {
 
-GpuSearch search_for_gpu() { return {"this program was built without the CUDA toolkit", true}; }
+GpuSearch search_for_gpu() {
+  return {
+      "this program was built without CUDA; with the toolkit, build it again by `make "
+      "CMAKE_FLAGS=-DMVTTA_CUDA=ON`",
+      true};
+}
 
 std::unique_ptr<GpuBackend> make_cuda_backend(Precision, CudaProducts) {
   fail(search_for_gpu().problem);
