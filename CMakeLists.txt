@@ -27,6 +27,7 @@ endif()
 find_package(Threads REQUIRED)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+include(cmake/unity.cmake)
 
 # Each layer sees the headers of the layers that it names, and no others.
 mvtta_layer(core src/core Threads::Threads)

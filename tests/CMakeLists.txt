@@ -32,6 +32,7 @@ endforeach()
 mvtta_test(library mvtta_jobs mvtta::mvtta)
 
 add_dependencies(test_cli mvtta)
+set_target_properties(test_cli PROPERTIES UNITY_BUILD OFF)  # see cmake/unity.cmake
 set_tests_properties(cli PROPERTIES ENVIRONMENT MVTTA_PROGRAM=$<TARGET_FILE:mvtta>)
 
 include(cuda/tests.cmake)

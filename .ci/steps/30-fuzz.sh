@@ -1,7 +1,7 @@
 # A short, seeded run of libFuzzer on each parser, under ASan and UBSan. FUZZ_RUNS makes it longer.
 apt_install clang libclang-rt-dev
 cmake -S . -B build-fuzz --log-level=NOTICE -DCMAKE_CXX_COMPILER=clang++ -DMVTTA_CUDA=OFF \
-  -DMVTTA_SANITIZE=address,undefined,fuzzer-no-link
+  -DMVTTA_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_UNITY_BUILD=ON
 cmake --build build-fuzz --parallel "$(nproc)" --target fuzz_parsers >/dev/null
 
 # fuzz PARSER SEED_FILE...

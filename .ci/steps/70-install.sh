@@ -50,6 +50,6 @@ git -C source add --all
 git -C source -c user.name=CI -c user.email=ci@localhost commit --quiet --message 'The checkout'
 export CCACHE_BASEDIR=$work
 build_example fetched -DMVTTA_GIT_URL="file://$work/source" -DCMAKE_CXX_COMPILER=clang++ \
-  -DMVTTA_WERROR=ON -DMVTTA_CUDA=OFF
+  -DMVTTA_WERROR=ON -DMVTTA_CUDA=OFF -DCMAKE_UNITY_BUILD=ON
 cmake --build fetched --parallel "$(nproc)" --target mvtta >/dev/null
 fetched/_deps/mvtta-build/mvtta predict results/model $object/front.jpg | grep 'Take the view left'

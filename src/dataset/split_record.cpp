@@ -65,20 +65,20 @@ bool is_rounded_copy(const Dataset& dataset, Index sample, const PartRecord& par
 }
 
 // How a sample stands to the samples of one part of the record.
-enum class Match { kNone, kRelated, kSame };
+enum class Likeness { kNone, kRelated, kSame };
 
-Match match(const Dataset& dataset, Index i, const PartRecord& part, double tolerance) {
+Likeness match(const Dataset& dataset, Index i, const PartRecord& part, double tolerance) {
   const Sample& sample = dataset.samples[i];
   const bool by_name = !part.samples.empty();
-  if (by_name && part.samples.contains(hash_of_name(sample.name))) return Match::kSame;
+  if (by_name && part.samples.contains(hash_of_name(sample.name))) return Likeness::kSame;
   const std::vector<std::string> images = image_hashes(dataset, sample);
   const auto known = [&](const std::string& image) { return part.images.contains(image); };
-  if (std::ranges::all_of(images, known)) return Match::kSame;
-  if (std::ranges::any_of(images, known)) return Match::kRelated;
-  if (is_rounded_copy(dataset, i, part, tolerance)) return Match::kSame;
+  if (std::ranges::all_of(images, known)) return Likeness::kSame;
+  if (std::ranges::any_of(images, known)) return Likeness::kRelated;
+  if (is_rounded_copy(dataset, i, part, tolerance)) return Likeness::kSame;
   const bool same_group =
       (dataset.named_groups || by_name) && part.groups.contains(group_hash(dataset, i));
-  return same_group ? Match::kRelated : Match::kNone;
+  return same_group ? Likeness::kRelated : Likeness::kNone;
 }
 
 // The samples that are new to the model, but are named as one that it was fitted on.
@@ -89,7 +89,7 @@ Names namesakes(const Dataset& dataset, const SplitRecord& record) {
     const std::string name = hash_of_name(dataset.samples[i].name);
     if (!record[0].sketches.contains(name) && !record[1].sketches.contains(name)) continue;
     const auto lacks = [&](const PartRecord& part) {
-      return match(dataset, i, part, tolerance) == Match::kNone;
+      return match(dataset, i, part, tolerance) == Likeness::kNone;
     };
     if (std::ranges::all_of(record, lacks)) names.push_back(dataset.samples[i].name);
   }
@@ -121,15 +121,15 @@ Split recall_split(const Dataset& dataset, const SplitRecord& record) {
   for (const Index i : all_samples(dataset)) {
     const Index given = part_of(dataset.samples[i].split);
     Index part = 0;
-    Match found = match(dataset, i, record[part], tolerance);
-    while (found == Match::kNone && part < kTestPart)
+    Likeness found = match(dataset, i, record[part], tolerance);
+    while (found == Likeness::kNone && part < kTestPart)
       found = match(dataset, i, record[++part], tolerance);
-    if (found == Match::kNone) part = given;
+    if (found == Likeness::kNone) part = given;
 
     // The user's word that a sample is for testing keeps it from choosing anything.
     const bool meant_for_later = dataset.has_split() && given > part;
     placements.push_back(
-        {part, part != kTestPart && (found == Match::kRelated || meant_for_later)});
+        {part, part != kTestPart && (found == Likeness::kRelated || meant_for_later)});
   }
   return split_without_leaks(dataset, placements);
 }
@@ -140,7 +140,7 @@ Names remove_unseen_fitting_samples(const Dataset& dataset, const SplitRecord& r
   Names unseen;
   for (Index part = 0; part < kTestPart; ++part) {
     std::erase_if(split.*kParts[part], [&](Index i) {
-      if (match(dataset, i, record[part], tolerance) == Match::kSame) return false;
+      if (match(dataset, i, record[part], tolerance) == Likeness::kSame) return false;
       unseen.push_back(dataset.samples[i].name);
       return true;
     });
