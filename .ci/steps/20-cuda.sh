@@ -26,8 +26,8 @@ export CUDA_VISIBLE_DEVICES=
 must_fail "cannot use a GPU: no " build/mvtta selftest --device cuda
 build/mvtta bench --seeded --only head --seconds 0 --json | grep '"backend": "cpu'
 
-# Both GPU scripts, with the CPU standing in.
+# Both GPU scripts, with the CPU standing in. Their usual limits would make this a test of speed.
 rehearse=(make --old-file=gpu-programs DEVICE=cpu RECORDS=build/rehearsal)
-"${rehearse[@]}" gpu-check GPU_FLAGS="--backbones resnet18 --samples 15 --threads 1"
-"${rehearse[@]}" gpu-bench BACKBONE=resnet18 GPU_FLAGS="--batches 1 --samples 15"
+"${rehearse[@]}" gpu-check GPU_FLAGS="--backbones resnet18 --samples 15 --threads 1 --limit 600"
+"${rehearse[@]}" gpu-bench BACKBONE=resnet18 GPU_FLAGS="--batches 1 --samples 15 --limit 600"
 must_fail "STOPPED at its limit" "${rehearse[@]}" gpu-check GPU_FLAGS="--only jobs --limit 0.01"

@@ -3,6 +3,7 @@
 Compiling takes far longer than timing. So several of these compile at once, and are timed in turn.
 """
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -41,7 +42,7 @@ class Worker:
     """Times are milliseconds for one image that is on the card, until its result is back."""
 
     def __init__(self, name: str, weights: Path, device: str, arithmetic: str, batch: int) -> None:
-        torch.set_num_threads(1 if device == "cuda" else torch.get_num_threads())
+        torch.set_num_threads(1 if device == "cuda" else len(os.sched_getaffinity(0)))
         torch._inductor.config.compile_threads = 1
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = arithmetic != "float32"

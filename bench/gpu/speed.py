@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import torch
 import torch_job
 from common import PRECISIONS, Parts, Trial, make_parser, run_parts
 from peer import SECONDS, Peer, arithmetics
@@ -110,6 +111,9 @@ def main() -> None:
     parser = make_parser(__doc__, PARTS, ["resnet50"])
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 256])
     parser.add_argument("--samples", type=int, default=1000, help="of three images, for the job")
+    torch.set_num_threads(
+        1
+    )  # A process that has started OpenMP's threads forks children that hang.
     run_parts("gpu-bench", PARTS, parser.parse_args())
 
 
