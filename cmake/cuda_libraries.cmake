@@ -127,7 +127,7 @@ if(MVTTA_CUDNN AND NOT (MVTTA_CUDNN_LIBRARY AND EXISTS "${MVTTA_CUDNN_HEADERS}/c
   find_cudnn()
 endif()
 if(NOT (MVTTA_CUDNN AND MVTTA_CUDNN_LIBRARY AND EXISTS "${MVTTA_CUDNN_HEADERS}/cudnn_graph.h"))
-  message(NOTICE "Building without cuDNN 9: convolutions on a GPU take the hand-written kernel")
+  message(NOTICE "Building without cuDNN 9: 16-bit convolutions on a GPU take a slower way")
   return()
 endif()
 copy_headers(${MVTTA_CUDNN_HEADERS} cudnn)

@@ -28,7 +28,7 @@ grep -q "^CUDA_cudart_static_LIBRARY.*=$work/cuda/" $build/CMakeCache.txt
 said "Building without cuBLASLt"
 compile mvtta
 # The compiler may see the machine's own headers unasked, so it is not enough that this compiled.
-if includes cublasLt.h || includes cudnn.h; then exit 1; fi
+if includes cublasLt.h || includes cudnn_graph.h; then exit 1; fi
 
 echo "CUDA 12 with its own cuBLAS wheel, and the cuDNN wheel for CUDA 13"
 mkdir -p "$wheels"/{cublas,cudnn}/{include,lib}
@@ -45,7 +45,7 @@ echo 'extern "C" unsigned long cudnnGetCudartVersion() { return 12090; }' |
 configure
 compile mvtta
 includes nvidia/cublasLt.h
-includes nvidia/cudnn.h
+includes nvidia/cudnn_graph.h
 loads "$wheels/cublas/lib/libcublasLt.so.12"
 loads "$wheels/cudnn/lib/libcudnn.so.9"
 
