@@ -192,6 +192,7 @@ std::vector<std::string> dump_order(Weights weights) {
   for (const auto& [name, shape] : tensor_table(weights)) weights.tensors[name] = stand_in(shape);
   const Graph graph = with_containers(inspection_graph(weights, 1, Start::kImage, true));
   std::vector<std::string> names;
+  names.reserve(graph.outputs.size());
   for (const auto& output : graph.outputs) names.push_back(output.first);
   // Of several names for one value, the module that computes it comes first.
   const auto place = [&](const std::string& name) {

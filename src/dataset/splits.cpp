@@ -27,6 +27,7 @@ std::vector<Index> positions(const std::vector<std::string>& names,
 
 Split given_split(const SampleSet& set, std::uint64_t seed) {
   std::vector<Placement> placements;
+  placements.reserve(set.samples.size());
   for (const Sample& sample : set.samples) placements.push_back({part_of(sample.split)});
   Split split = split_without_leaks(set, placements);
   if (split.train.empty()) {

@@ -133,7 +133,7 @@ std::string environment(const char* name, const std::string& otherwise) {
 }
 
 fs::path user_cache_root() {
-  if (const std::string root = environment("XDG_CACHE_HOME"); !root.empty()) return root;
+  if (std::string root = environment("XDG_CACHE_HOME"); !root.empty()) return root;
   if (const std::string home = environment("HOME"); !home.empty()) return fs::path(home) / ".cache";
   const passwd* user = getpwuid(getuid());
   if (user == nullptr) fail("there is no home folder to keep a cache in: set XDG_CACHE_HOME");

@@ -107,7 +107,9 @@ TEST_CASE("the oracle is right wherever single view or any pair is") {
   for (Index seed = 0; seed < 10; ++seed) {
     const Example example = random_example(seed);
     for (const Index sample : all_samples(example.set)) {
-      const auto right = [&](auto policy) { return score(example.set, policy).accuracy > 0; };
+      const auto right = [&](const auto& policy) {
+        return score(example.set, policy).accuracy > 0;
+      };
       const Outputs outputs = example.outputs();
       CHECK(right(oracle_pair(outputs, {sample})) ==
             (right(single_view(outputs, {sample})) || right(random_view(outputs, {sample}))));

@@ -99,7 +99,7 @@ class CpuProgram : public Program {
     if (const auto* constant = std::get_if<op::Constant>(&graph_[value].op)) {
       return const_cast<float*>(constant->tensor.data());
     }
-    return arena_.data() + plan_.offsets[value] / sizeof(float);
+    return reinterpret_cast<std::byte*>(arena_.data()) + plan_.offsets[value];
   }
 
   Graph graph_;
