@@ -2,17 +2,9 @@
 #pragma once
 
 #include "method/evaluation/results.h"
-#include "report/draw/table.h"
+#include "report/page.h"
 
 namespace mvtta {
-
-struct Figure {
-  std::string name;  // of its files, without the ending
-  std::string svg;
-  Table table;
-};
-
-using Figures = std::vector<Figure>;
 
 // The baselines and the headline policy, with the curve on which that lies.
 Figure accuracy_against_views(const Results& results);
