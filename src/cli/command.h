@@ -4,6 +4,7 @@
 #include <functional>
 #include <iostream>
 #include <limits>
+#include <optional>
 #include <variant>
 
 #include "jobs/options.h"
@@ -14,7 +15,7 @@ struct Option {
   // "--epochs" is an option, and "DATA" an argument. Arguments are always required, lists aside.
   std::string name;
   // Where the value goes. What is there beforehand is the default. A bool is a flag.
-  std::variant<bool*, Index*, double*, std::string*, Names*> target;
+  std::variant<bool*, Index*, double*, std::optional<double>*, std::string*, Names*> target;
   std::string help;
   Names choices = {};
   double least = 0;  // for numbers

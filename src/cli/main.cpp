@@ -42,7 +42,8 @@ void add_option(CLI::App& parser, const Option& option, T* target) {
     if (*target != T{}) added->capture_default_str();
     if (kList && !argument) added->delimiter(',')->allow_extra_args(false);
     if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
-    if (std::is_arithmetic_v<T>) added->check(within_range(option));
+    if (std::is_arithmetic_v<T> || std::is_same_v<T, std::optional<double>>)
+      added->check(within_range(option));
   }
 }
 

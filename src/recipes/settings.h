@@ -1,6 +1,8 @@
 // The user's choices about the method. A saved model records them.
 #pragma once
 
+#include <optional>
+
 #include "core/lists.h"
 
 namespace mvtta {
@@ -14,6 +16,9 @@ struct Settings {
   std::string finetune = "none";  // or "last-stage" or "all"
   Index finetune_epochs = 0;      // 0: the default, here and below
   double finetune_rate = 0;
+
+  // Set by hand, in place of the threshold that would be chosen for the policy that answers.
+  std::optional<double> tau;
 
   std::string head = "trained";  // or "checkpoint": its own last layer, as it is
   bool given_features = false;   // from --features, so that there is no backbone
