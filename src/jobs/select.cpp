@@ -1,0 +1,23 @@
+// The job that chooses the policy of a saved model.
+#include "dataset/remarks.h"
+#include "jobs/jobs.h"
+#include "jobs/models.h"
+#include "recipes/recipe.h"
+
+namespace mvtta::job {
+
+Model select(const JobOptions& options) {
+  Model model = saved_model(options);
+  model.settings.change_metrics(options.settings, metric_names());
+  model.settings.change_goals(options.settings);
+  find_recipe(model.settings.recipe).check_settings(model.settings, model.views);
+  Workspace workspace(options, &model);
+  Experiment experiment(workspace.data, *workspace.source,
+                        recall_split(workspace.data, model.split), model);
+  remark_on(workspace.data, {experiment.split}, {recall_note(workspace.data, model.split)});
+  experiment.select();
+  update_model(model_folder(options.model), experiment.model);
+  return experiment.model;
+}
+
+}  // namespace mvtta::job
