@@ -27,6 +27,8 @@ struct WeightsRecord {
 
 WeightsRecord record_weights(const Weights& weights, const std::string& source);
 
+struct NoveltyDetector;  // in novelty/detector.h
+
 struct Model {
   std::vector<std::string> classes;
   std::vector<std::string> views;
@@ -43,6 +45,7 @@ struct Model {
 
   // From `select`.
   std::optional<Selection> selection;
+  std::shared_ptr<const NoveltyDetector> detector;  // null in a model of format 3 or older
 
   const Head& head_of(Index view) const { return heads[heads.size() == 1 ? 0 : view]; }
 

@@ -37,6 +37,7 @@ Names Settings::changed_options() const {
   add(finetunes() && finetune_rate > 0, "--finetune-rate", finetune_rate);
   add(budget > 0, "--budget", budget);
   add(target_accuracy > 0, "--target-accuracy", target_accuracy);
+  add(unknown_rate.has_value(), "--unknown-rate", allowed_unknown_rate());
   add(!view_costs.empty(), "--view-cost", joined(view_costs, ","));
   add(!without.empty(), "--without", joined(without, ","));
   return options;
@@ -75,6 +76,7 @@ void Settings::change_metrics(const Settings& given, const Names& available) {
 }
 
 void Settings::change_goals(const Settings& given) {
+  if (given.unknown_rate) unknown_rate = given.unknown_rate;
   if (!given.view_costs.empty()) view_costs = given.view_costs;
   if (given.budget == 0 && given.target_accuracy == 0) return;
   budget = given.budget;

@@ -20,6 +20,9 @@ struct Settings {
   // Set by hand, in place of the threshold that would be chosen for the policy that answers.
   std::optional<double> tau;
 
+  // The share of known samples that may be called unknown.
+  std::optional<double> unknown_rate;
+
   std::string head = "trained";  // or "checkpoint": its own last layer, as it is
   bool given_features = false;   // from --features, so that there is no backbone
 
@@ -40,6 +43,8 @@ struct Settings {
   double tuning_rate() const {
     return finetune_rate > 0 ? finetune_rate : (finetune == "all" ? 1e-5 : 1e-4);
   }
+
+  double allowed_unknown_rate() const { return unknown_rate.value_or(0.02); }
 
   bool uses(const std::string& part) const { return position_of(part, without) < 0; }
 

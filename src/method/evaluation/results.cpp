@@ -125,6 +125,7 @@ void Results::set_evaluations(std::vector<Evaluation> evaluations) {
     for (Evaluation& fold : folds) summarise(set, fold.policies);
     overall = pool(folds);
     overall.policies = join_decisions(folds);
+    for (Evaluation& fold : folds) overall.novelty.merge(fold.novelty);
   }
   std::vector<Index> never_tested = classes_never_tested(set, overall);
   for (Index i = 0; i < remarks.lost_classes; ++i) never_tested.push_back(set.class_count() + i);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "method/evaluation/sweep.h"
@@ -70,6 +71,14 @@ struct Remarks {
   Index lost_classes = 0;  // how many of those are not even among the set's classes
 };
 
+// How strange one sample looks in the views that were taken.
+struct Novelty {
+  double value = 0;      // higher is stranger
+  bool unknown = false;  // whether that is above the threshold of --unknown-rate
+};
+
+struct UnknownResult;  // in unknown.h
+
 // The findings on one split, or on all folds together.
 struct Evaluation {
   SplitSizes samples;
@@ -78,6 +87,9 @@ struct Evaluation {
   std::vector<GateResult> gates;       // one for each metric
   std::vector<Epoch> training;         // empty under `score`
   std::vector<std::string> notes;      // such as a target that could not be reached
+
+  // Of each test sample, by its position, under the policy that answers. Empty without features.
+  std::map<Index, Novelty> novelty;
 
   // Only where the recipe's own policy has them.
   std::vector<CurvePoint> curve;  // by rising views
@@ -111,7 +123,11 @@ struct Results {
   Evaluation overall;
   std::vector<Evaluation> folds;  // empty without --folds; their decisions are in `overall`
 
-  // Sets those two from the evaluation of one split or of each fold, and fills in their figures.
+  // Null unless some test samples are of classes that the model lacks. No other figure counts them.
+  std::shared_ptr<const UnknownResult> unknown;
+
+  // Sets `overall` and `folds` from the evaluation of one split or of each fold, and fills in their
+  // figures.
   void set_evaluations(std::vector<Evaluation> evaluations);
 
   // Whether the answers come through the paper's gate, so that its stages and tables apply.
