@@ -19,6 +19,9 @@ struct Answer {
   std::vector<std::string> views_used;
   std::optional<std::string> next_view;  // none once the answer is final
   std::string explanation;               // each step, with its numbers
+  // "answer", "defer" (hand it to a person) or "unknown"; none while there is a next view.
+  std::optional<std::string> decision;
+  std::optional<double> novelty;  // higher is stranger; none if the model cannot tell
 };
 
 // A camera's frame of any size: upright, in rows of red, green and blue bytes with no padding.

@@ -11,6 +11,11 @@ std::string one_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+template <class T>
+Json value_or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
 Answer answer_line(Predictor& predictor, const std::string& line) {
   const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
   const auto is_path = [](const Json& value) { return value.is_string() || value.is_null(); };
@@ -31,7 +36,9 @@ std::string prediction_json(const Model& model, const Answer& prediction, bool e
   Json json = {{"label", prediction.label},
                {"probability", prediction.probability},
                {"views_used", prediction.views_used},
-               {"next_view", prediction.next_view ? Json(*prediction.next_view) : Json()}};
+               {"next_view", value_or_null(prediction.next_view)},
+               {"decision", value_or_null(prediction.decision)},
+               {"novelty", value_or_null(prediction.novelty)}};
   // Appended as to a list, since looking each class up would take classes squared steps.
   Json::object_t probabilities;
   for (Index c = 0; c < std::ssize(model.classes); ++c) {

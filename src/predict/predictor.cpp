@@ -71,6 +71,7 @@ Answer Predictor::give(const GivenViews& views) {
   Answer answer = {model_.classes[argmax(belief)], std::ranges::max(belief), belief,
                    items_at(model_.views, seen.views)};
   if (wanted != kNone) answer.next_view = model_.views[wanted];
+  if (wanted == kNone) answer.decision = "answer";
   for (Index i = 0; i < std::ssize(steps); ++i)
     answer.explanation += concat(i + 1, ". ", steps[i], '\n');
   return answer;

@@ -13,7 +13,7 @@ namespace mvtta {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, recipe, epochs, seed, metrics, metric,
                                                 finetune, finetune_epochs, finetune_rate, budget,
                                                 target_accuracy, view_costs, without, head,
-                                                given_features, edition)
+                                                given_features, edition, max_error, confidence)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WeightsRecord, backbone, source, hash, image_size, mean,
                                    deviation, several_depths)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartRecord, images, groups, samples, sketches)
@@ -24,7 +24,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr Index kFormatVersion = 3;
+// Version 4 only adds keys. But they say when not to answer, so an older mvtta must not skip them.
+constexpr Index kFormatVersion = 4;
 const std::string kDescription = "model.json";
 const std::string kBackbonePrefix = "backbone.";
 

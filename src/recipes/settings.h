@@ -32,6 +32,10 @@ struct Settings {
   Names view_costs;  // "sagittal=3"
   Names without;     // parts of the recipe that are left out, to see what they add
 
+  // The promise: with this confidence, at most this share of the answers given are wrong.
+  double max_error = 0;   // 0: nothing is promised, and no sample is deferred
+  double confidence = 0;  // 0: the default
+
   // Not a choice: it rises when a recipe's constants change, so that a saved model keeps its own.
   Index edition = 2;
 
@@ -45,6 +49,7 @@ struct Settings {
   }
 
   double allowed_unknown_rate() const { return unknown_rate.value_or(0.02); }
+  double promised_confidence() const { return confidence > 0 ? confidence : 0.9; }
 
   bool uses(const std::string& part) const { return position_of(part, without) < 0; }
 

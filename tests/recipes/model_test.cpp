@@ -57,7 +57,7 @@ TEST_CASE("a model that is damaged, edited or from a later version is refused by
     replace_in_file(folder / "model.json", from, to);
     return fails_with(why, [&] { read_model(folder); });
   };
-  CHECK(refused("\"format_version\": 3", "\"format_version\": 99", "needs a newer mvtta"));
+  CHECK(refused("\"format_version\": 4", "\"format_version\": 99", "needs a newer mvtta"));
   CHECK(refused("\"views\"", "\"wives\"", "not a whole model"));
   CHECK(refused("\"c0\",", "", "do not fit"));
   CHECK(refused("\"c0\",", "\"c1\",", "do not fit"));
