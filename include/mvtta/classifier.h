@@ -21,7 +21,8 @@ struct Answer {
   std::string explanation;               // each step, with its numbers
   // "answer", "defer" (hand it to a person) or "unknown"; none while there is a next view.
   std::optional<std::string> decision;
-  std::optional<double> novelty;  // higher is stranger; none if the model cannot tell
+  std::optional<double> novelty;           // higher is stranger; none if the model cannot tell
+  std::vector<std::string> views_ignored;  // given, but the model has not asked for them
 };
 
 // A camera's frame of any size: upright, in rows of red, green and blue bytes with no padding.
@@ -55,7 +56,8 @@ class Classifier {
   Answer give(const std::string& view, const std::filesystem::path& image);
   Answer give(const std::string& view, const Frame& frame);
 
-  // Says that a view of the present sample cannot be taken.
+  // Says that a view of the present sample cannot be taken. To skip the default view starts a new
+  // sample without it, which only a model of the adaptive recipe allows.
   Answer skip(const std::string& view);
 
  private:

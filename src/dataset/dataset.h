@@ -26,6 +26,8 @@ struct DatasetSettings {
   std::string default_view;          // by default, the first view named
   std::vector<std::string> columns;  // each as "group=patient"; "group=" says that there is none
   std::string features;  // a file that stands in for the images, so that `path` is optional
+  // For `predict`: the samples need no label and no default view, and have no group or split.
+  bool to_answer = false;
 };
 
 // Reads a manifest, or the names in a folder (see docs/data.md). It opens no image:

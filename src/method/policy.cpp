@@ -3,8 +3,8 @@
 namespace mvtta {
 
 Index follow(const Policy& policy, const Camera& camera, Seen& seen,
-             const std::function<void(const Seen&)>& after_each_view) {
-  for (Index view = kDefaultView; view != kNone; view = policy.next_view(seen)) {
+             const std::function<void(const Seen&)>& after_each_view, Index first) {
+  for (Index view = first; view != kNone; view = policy.next_view(seen)) {
     const std::optional<Logits> logits = camera(view);
     if (!logits) return view;
     std::erase(seen.available, view);

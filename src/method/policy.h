@@ -46,9 +46,11 @@ inline Fusion fusion_of(const Policy& policy) {
 // Gives a view's logits, or nothing if its image has yet to be taken.
 using Camera = std::function<std::optional<Logits>(Index view)>;
 
-// Takes the default view, and then each view that the policy asks for. Returns kNone once the
-// policy is content, or else the view that it is waiting for. `after_each_view` may watch.
+// Takes the `first` view, and then each view that the policy asks for. Returns kNone once the
+// policy is content, or else the view that it is waiting for, from which a later call can go on.
+// `after_each_view` may watch.
 Index follow(const Policy& policy, const Camera& camera, Seen& seen,
-             const std::function<void(const Seen&)>& after_each_view = {});
+             const std::function<void(const Seen&)>& after_each_view = {},
+             Index first = kDefaultView);
 
 }  // namespace mvtta

@@ -38,7 +38,8 @@ std::string prediction_json(const Model& model, const Answer& prediction, bool e
                {"views_used", prediction.views_used},
                {"next_view", value_or_null(prediction.next_view)},
                {"decision", value_or_null(prediction.decision)},
-               {"novelty", value_or_null(prediction.novelty)}};
+               {"novelty", value_or_null(prediction.novelty)},
+               {"views_ignored", prediction.views_ignored}};
   // Appended as to a list, since looking each class up would take classes squared steps.
   Json::object_t probabilities;
   for (Index c = 0; c < std::ssize(model.classes); ++c) {

@@ -4,10 +4,7 @@
 
 #include "features/network.h"
 #include "images/preprocess.h"
-#include "method/metrics.h"
-#include "mvtta/classifier.h"
-#include "recipes/model.h"
-#include "training/head_runner.h"
+#include "predict/inquiry.h"
 
 namespace mvtta {
 
@@ -21,41 +18,49 @@ struct GivenView {
 
 using GivenViews = std::map<std::string, GivenView>;  // by name
 
+// All that has been given of one sample.
+struct OpenSample {
+  // It holds an image or features until the policy asks for it, and from then on the observation.
+  struct View {
+    Image image;
+    std::vector<float> features;
+    Observed observed;
+  };
+
+  std::map<Index, std::optional<View>> views;  // by number; nothing where one cannot be taken
+  Index first = kNone;                         // the view that it started from
+
+  bool has(Index view) const { return views.contains(view) && views.at(view); }
+  Index bytes() const;  // roughly
+};
+
 class Predictor {
  public:
   // `checkpoint` comes from load_model_weights(). A model of given features has none.
   Predictor(std::shared_ptr<Backend> backend, Model model, std::optional<Weights> checkpoint);
 
-  // The default view starts a new sample, and other views add to the present one. An image goes
-  // through the network only if the policy asks for it, and only once.
-  Answer give(const GivenViews& views);
+  // The default view starts a new sample, even where it is said to be missing, and other views add
+  // to the present one. An image goes through the network only if the policy asks for it, and only
+  // once.
+  Answer give(const GivenViews& views) { return give(views, present_); }
+
+  // The same for a sample that the caller keeps, so that several can be open at once.
+  Answer give(const GivenViews& views, OpenSample& sample);
 
   // Drops the present sample.
-  void forget() { views_.clear(); }
+  void forget() { present_ = {}; }
 
-  const Model& model() const { return model_; }
+  const Model& model() const { return observer_.model(); }
 
  private:
-  struct View {
-    bool unavailable = false;
-    std::optional<Image> image;
-    std::vector<float> features;  // these three are computed when they are first needed
-    std::vector<double> logits;
-    std::optional<double> uncertainty;
-  };
-
-  View load(const GivenView& given) const;
-  void store(const GivenViews& views);
-  HeadRunner& head_of(Index view) { return heads_[heads_.size() == 1 ? 0 : view]; }
-  std::optional<Logits> logits_of(Index view);
-  double default_view_uncertainty(const Metric& metric);
+  std::optional<OpenSample::View> load(const GivenView& given) const;
+  void store(const GivenViews& views, OpenSample& sample) const;
+  Observed observe(Index number, OpenSample::View& view);
 
   std::shared_ptr<Backend> backend_;
-  Model model_;
-  SampleSet names_;  // the model's classes and views
+  Observer observer_;
   std::optional<Network> network_;
-  std::vector<HeadRunner> heads_;
-  std::vector<View> views_;  // of the present sample
+  OpenSample present_;
 };
 
 }  // namespace mvtta

@@ -153,6 +153,7 @@ double weighted_separation(const ViewStatistics& statistics, Index view, Index y
 }  // namespace
 
 Probabilities ViewStatistics::fuse(const std::vector<Logits>& views) const {
+  if (views.empty()) return softmax(log_prior);
   return softmax(
       scaled_logits(summed_evidence(views, log_prior), damping[views.size() - 1], log_prior));
 }
