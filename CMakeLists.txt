@@ -48,6 +48,7 @@ mvtta_layer(recipes src/recipes mvtta_training mvtta_dataset)
 mvtta_layer(report src/report mvtta_recipes)
 mvtta_layer(predict src/predict mvtta_recipes)
 mvtta_layer(jobs src/jobs mvtta_report mvtta_predict mvtta_devices)
+mvtta_layer(cli src/cli mvtta_jobs mvtta_checks)
 target_include_directories(mvtta_predict PUBLIC include)  # it gives the public library's Answer
 
 if(NOT MVTTA_SANITIZE)  # to vectorise it
@@ -57,10 +58,8 @@ include(cmake/cpu_kernels.cmake)
 include(cmake/cuda.cmake)
 include(cmake/version.cmake)
 
-file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(mvtta ${commands})
-target_link_libraries(mvtta PRIVATE mvtta_jobs mvtta_checks)
-mvtta_expose(mvtta src/cli cli)
+add_executable(mvtta src/cli/main.cpp)
+target_link_libraries(mvtta PRIVATE mvtta_cli)
 mvtta_use_headers(mvtta)
 
 include(cmake/demo.cmake)

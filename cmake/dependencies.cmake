@@ -115,3 +115,5 @@ endif()
 add_library(mvtta_jpeg INTERFACE)
 target_link_libraries(mvtta_jpeg INTERFACE ${CMAKE_DL_LIBS}
                       $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${static_jpeg},${MVTTA_JPEG}>)
+file(SHA256 ${MVTTA_JPEG} jpeg_hash)
+set_property(SOURCE src/images/jpeg.cpp PROPERTY COMPILE_DEFINITIONS MVTTA_JPEG_SHA256="${jpeg_hash}")

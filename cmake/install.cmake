@@ -14,7 +14,7 @@ set_target_properties(mvtta_library PROPERTIES OUTPUT_NAME mvtta EXPORT_NAME mvt
 
 # A project that fetches this one wants the library, and has install rules of its own.
 if(NOT top_level)
-  set_target_properties(mvtta mvtta_checks PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(mvtta mvtta_cli mvtta_checks PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()
 

@@ -5,6 +5,7 @@
 function(mvtta_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/src/backends/cuda/[^/]*$")  # cuda.cmake chooses among these
+  list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
   add_library(mvtta_${name} STATIC ${sources})
   target_link_libraries(mvtta_${name} PUBLIC ${ARGN})
   mvtta_expose(mvtta_${name} ${folder} ${name})

@@ -1,4 +1,4 @@
-// How a command describes itself. Only main.cpp includes the parser, which is slow to compile.
+// How a command describes itself. Only parser.cpp includes the parser, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -25,7 +25,8 @@ struct Option {
 
 using Options = std::vector<Option>;
 
-// A process runs one command, so all commands parse their shared options into the same place.
+// A process runs one command at a time, so all commands parse their shared options into the same
+// place.
 inline JobOptions given;
 inline bool json = false;  // --json
 
@@ -41,13 +42,15 @@ struct Command {
   std::function<int()> run;  // gives the exit status, or throws an Error
 };
 
+inline std::ostream* output = &std::cout;  // Python puts a string in its place
+
 // Prints a command's result, and gives the status of success.
 inline int print(const std::string& text) {
-  std::cout << text;
+  *output << text;
   return 0;
 }
 
-// main.cpp lists these.
+// parser.cpp lists these.
 std::vector<Command> method_commands();
 std::vector<Command> data_commands();
 Command predict_command();

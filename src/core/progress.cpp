@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "core/error.h"
+#include "core/watcher.h"
 
 namespace mvtta {
 namespace {
@@ -18,20 +19,28 @@ std::string as_duration(double seconds) {
   return concat(whole / 3600, " h ", whole / 60 % 60, " min");
 }
 
+// To the job's watcher if it has one, and else to standard error.
+void show_text(const std::string& text) {
+  if (Watcher::current != nullptr) return Watcher::current->tell({text});
+  std::cerr << text << std::flush;
+}
+
 }  // namespace
 
 Progress::Progress(std::string task, Index total)
     : task_(std::move(task)),
       total_(total),
-      terminal_(isatty(STDERR_FILENO) != 0),
+      terminal_(Watcher::current != nullptr ? Watcher::current->redraws
+                                            : isatty(STDERR_FILENO) != 0),
       next_report_(terminal_ ? 0.5 : 2) {}
 
 Progress::~Progress() {
   if (shown_ && done_ >= total_) show("in " + as_duration(stopwatch_.seconds()));
-  if (shown_ && terminal_) std::cerr << '\n';
+  if (shown_ && terminal_) show_text("\n");
 }
 
 void Progress::advance(Index steps) {
+  Watcher::stop_if_interrupted();
   const std::lock_guard lock(mutex_);
   done_ += steps;
   const double seconds = stopwatch_.seconds();
@@ -48,11 +57,14 @@ void Progress::show(const std::string& time) {
   constexpr Index kWidth = 24;
   const Index filled = std::min(kWidth, kWidth * done_ / total_);
   const std::string bar = std::string(filled, '#') + std::string(kWidth - filled, '.');
-  std::cerr << concat('\r', task_, " [", bar, "] ", count, "\033[K") << std::flush;
+  show_text(concat('\r', task_, " [", bar, "] ", count, "\033[K"));
 }
 
-void inform(const std::string& message) { std::cerr << message + '\n'; }
+void inform(const std::string& message) { show_text(message + '\n'); }
 
-void warn(const std::string& message) { inform("warning: " + message); }
+void warn(const std::string& message) {
+  if (Watcher::current != nullptr) return Watcher::current->tell({message, /*is_warning=*/true});
+  inform("warning: " + message);
+}
 
 }  // namespace mvtta

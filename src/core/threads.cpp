@@ -1,5 +1,7 @@
 #include "core/threads.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -9,6 +11,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "core/watcher.h"
 
 namespace mvtta {
 namespace {
@@ -30,6 +34,7 @@ class Loop {
   // an atomic increment, so none is done twice.
   void work(Index thread) {
     inside_loop = true;
+    Watcher::current = watcher_;
     Index done = 0;
     for (Index turn = 0; turn < std::ssize(shares_); ++turn) {
       Share& share = shares_[(thread + turn) % shares_.size()];
@@ -54,8 +59,10 @@ class Loop {
   // Keeps the failure of the lowest index. Higher indices are skipped once one has failed, but
   // lower ones still run, since one of them may fail too.
   void call(Index i) {
+    if (i > failed_at_) return;
     try {
-      if (i < failed_at_) body_(i);
+      Watcher::stop_if_interrupted();
+      body_(i);
     } catch (...) {
       const std::lock_guard lock(failure_mutex_);
       if (i > failed_at_) return;
@@ -65,6 +72,7 @@ class Loop {
   }
 
   const std::function<void(Index)>& body_;
+  Watcher* watcher_ = Watcher::current;
   std::vector<Share> shares_;
   std::atomic<Index> unfinished_;
   std::atomic<Index> failed_at_;
@@ -140,8 +148,23 @@ class Pool {
   std::atomic<Index> posted_ = 0;
 };
 
-std::atomic<Index>& chosen_count() {
-  static std::atomic<Index> count = usable_cores();
+// The process's one pool, which serves one caller at a time.
+struct SharedPool {
+  std::mutex one_caller;
+  std::unique_ptr<Pool> pool;
+
+  // A child of fork() has none of its parent's threads. So it forgets them, and starts its own.
+  static SharedPool& get() {
+    static SharedPool shared;
+    [[maybe_unused]] static const int registered =
+        pthread_atfork(nullptr, nullptr, [] { std::construct_at(&shared); });
+    return shared;
+  }
+};
+
+Index& chosen_count() {
+  static const Index cores = usable_cores();
+  thread_local Index count = cores;
   return count;
 }
 
@@ -149,16 +172,18 @@ std::atomic<Index>& chosen_count() {
 
 void set_thread_count(Index count) { chosen_count() = count > 0 ? count : usable_cores(); }
 
-Index thread_count() { return inside_loop ? 1 : chosen_count().load(); }
+Index thread_count() { return inside_loop ? 1 : chosen_count(); }
 
 void parallel_for(Index count, const std::function<void(Index)>& body) {
   const Index threads = thread_count();
   if (count <= 1 || threads == 1) {
-    for (Index i = 0; i < count; ++i) body(i);
+    for (Index i = 0; i < count; ++i) {
+      Watcher::stop_if_interrupted();
+      body(i);
+    }
     return;
   }
-  static std::mutex one_caller;
-  static std::unique_ptr<Pool> pool;
+  auto& [one_caller, pool] = SharedPool::get();
   const std::lock_guard lock(one_caller);
   if (!pool || pool->size() != threads) pool = std::make_unique<Pool>(threads);
   pool->run(std::make_shared<Loop>(count, threads, body));

@@ -38,7 +38,7 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   return paths;
 }
 
-const Stopwatch since_start;
+Stopwatch since_start;  // of the process or, if it runs job after job, the end of the last
 
 // The hidden file that marks a running job. It is locked and dated under a temporary name, and
 // renamed last, so that no other process can find it half made.
@@ -59,7 +59,7 @@ class Job {
   FileLock lock_;
 };
 
-std::optional<Index> chosen_limit;
+Index chosen_limit = 0;  // 0 is none
 std::mutex jobs_mutex;
 std::map<fs::path, Job> jobs;  // of this process, by the cache's root
 
@@ -133,7 +133,7 @@ std::map<fs::path, CacheContent> list_cache(const fs::path& root) {
 }
 
 Index cache_limit() {
-  if (chosen_limit) return *chosen_limit;
+  if (chosen_limit > 0) return chosen_limit;
   const std::string text = environment("MVTTA_CACHE_LIMIT", "20");
   char* end = nullptr;
   const double gigabytes = std::strtod(text.c_str(), &end);
@@ -190,6 +190,7 @@ CacheTrimmer::~CacheTrimmer() {
     warn(concat("the cache was not trimmed: ", error.what()));
   }
   jobs.clear();
+  since_start = {};
 }
 
 }  // namespace mvtta

@@ -165,8 +165,11 @@ const std::string& jpeg_decoder_version() {
     Dl_info library = {}, caller = {};
     dladdr(jpeg_std_error(&errors)->jpeg_message_table[JMSG_COPYRIGHT], &library);
     dladdr(&kMaxScans, &caller);
-    const bool built_in = library.dli_fbase == caller.dli_fbase;
-    return built_in ? concat(LIBJPEG_TURBO_VERSION_NUMBER) : sha256(read_file(library.dli_fname));
+    std::string expected = concat(LIBJPEG_TURBO_VERSION_NUMBER);
+    if (library.dli_fbase == caller.dli_fbase) return expected;  // it is built in
+    // The shared library that the build saw is of that release too, and so may share its cache.
+    const std::string hash = sha256(read_file(library.dli_fname));
+    return hash == MVTTA_JPEG_SHA256 ? expected : hash;
   }();
   return version;
 }

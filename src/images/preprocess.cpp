@@ -152,12 +152,22 @@ bool starts_across(const DecodedImage& image, const Turn& turn, Index size) {
   return tall == turn.swap;
 }
 
+// Whether the picture is what the network takes already, as a camera's frame may be.
+bool is_ready(const DecodedImage& image, const Preprocessing& how) {
+  return image.width == how.size && image.height == how.size && image.channels == 3 &&
+         image.orientation == 1 && !how.bgr;
+}
+
 }  // namespace
 
 void preprocess(const DecodedImage& image, const Preprocessing& how,
                 std::span<std::uint8_t> pixels) {
   const Turn turn = kExifTurns[how.upright ? image.orientation - 1 : 0];
   const Index size = how.size;
+  if (is_ready(image, how)) {
+    std::copy_n(image.pixels.get(), image.value_count(), pixels.begin());
+    return;
+  }
   const Index short_side = std::min(image.width, image.height);
   const std::vector<std::uint8_t> crop =
       resize(image, crop_filters(image.width, short_side, size, turn.mirror_x),

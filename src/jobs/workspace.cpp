@@ -114,7 +114,7 @@ Weights load_checkpoint(const JobOptions& options, const Model* model) {
 fs::path open_cache(const JobOptions& options) {
   if (options.no_cache && !options.cache.empty())
     throw UsageError("give --cache or --no-cache, not both");
-  if (options.cache_limit > 0) set_cache_limit(static_cast<Index>(options.cache_limit * 1e9));
+  set_cache_limit(static_cast<Index>(options.cache_limit * 1e9));
   if (options.no_cache) return {};
   return options.cache.empty() ? user_cache_folder() / "features" : fs::path(options.cache);
 }
