@@ -65,6 +65,8 @@ Options shared_options() {
       {"--budget", &settings.budget, "Adaptive: the mean views, or cost, of a sample", {}, 0.001},
       {"--target-accuracy", &settings.target_accuracy, "Adaptive: such as 0.95", {}, 0.001, 1},
       {"--view-cost", &settings.view_costs, "Adaptive: such as sagittal=3; other views cost 1"},
+      {"--max-error", &settings.max_error, "Defer samples, so that at most this share of the answers is wrong; such as 0.05", {}, 1e-6, 0.99},
+      {"--confidence", &settings.confidence, "With which --max-error is promised; by default 0.9", {}, 0.5, 0.999999},
       {"--unknown-rate",
        &settings.unknown_rate,
        "The share of known samples that may be called unknown; by default 0.02",

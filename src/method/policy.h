@@ -26,6 +26,14 @@ struct Policy {
   // The view to take next, or kNone to answer now.
   virtual Index next_view(const Seen& seen) const = 0;
 
+  // The view that it would take if it had to take one, or kNone if none is available.
+  virtual Index best_view(const Seen& seen) const {
+    return seen.available.empty() ? kNone : seen.available.front();
+  }
+
+  // Whether, once it wants no other view, it hands the sample to a person and gives no answer.
+  virtual bool defers(const Seen&) const { return false; }
+
   // The probability of each class, given the views that were taken.
   virtual Probabilities belief(const Seen& seen) const { return fusion(seen.logits); }
 

@@ -9,6 +9,10 @@ namespace mvtta {
 
 Index Gate::next_view(const Seen& seen) const {
   if (!opens(seen.uncertainty) || std::ssize(seen.views) > extra_views) return kNone;
+  return best_view(seen);
+}
+
+Index Gate::best_view(const Seen& seen) const {
   const std::vector<Index>& best_views = ranking[argmax(seen.logits.front())];
   const auto best = std::ranges::find_first_of(best_views, seen.available);
   return best == best_views.end() ? kNone : *best;

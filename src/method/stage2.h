@@ -21,6 +21,7 @@ struct Gate : Policy {
   bool opens(double u) const { return inclusive ? u >= tau : u > tau; }
 
   Index next_view(const Seen& seen) const override;
+  Index best_view(const Seen& seen) const override;
   Probabilities belief(const Seen& seen) const override;
   Names explain(const Seen& seen, const SampleSet& names) const override;
   const char* fusion_words() const override { return "The mean of the two"; }

@@ -75,7 +75,7 @@ Answer Inquiry::answer() const {
   Answer answer = {model.classes[argmax(belief)], std::ranges::max(belief), belief,
                    items_at(model.views, seen_.views)};
   if (wanted_ != kNone) answer.next_view = model.views[wanted_];
-  if (wanted_ == kNone) answer.decision = "answer";
+  if (wanted_ == kNone) answer.decision = model.policy().defers(seen_) ? "defer" : "answer";
   for (Index i = 0; i < std::ssize(steps_); ++i)
     answer.explanation += concat(i + 1, ". ", steps_[i], '\n');
   return answer;

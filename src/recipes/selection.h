@@ -22,10 +22,14 @@ struct RecipePolicy : Policy {
   virtual nlohmann::ordered_json summary_json() const = 0;
 };
 
+class DeferringPolicy;  // in method/promise/deferring.h
+
 struct Selection {
   std::vector<Gate> gates;          // one for each metric, and the notebooks' variants
   std::vector<Index> pair_ranking;  // for the best fixed pair
   std::shared_ptr<const RecipePolicy> own_policy;  // or null
+  // Under --max-error it answers, and follows the policy that would otherwise. Or else null.
+  std::shared_ptr<const DeferringPolicy> deferring;
 
   // The decisions of all of these, and of the baselines, on the test samples.
   Evaluation evaluate(Outputs outputs, const Split& split, const Settings& settings) const;

@@ -77,7 +77,8 @@ struct Novelty {
   bool unknown = false;  // whether that is above the threshold of --unknown-rate
 };
 
-struct UnknownResult;  // in unknown.h
+struct UnknownResult;    // in unknown.h
+struct SelectiveResult;  // in method/promise/selective.h
 
 // The findings on one split, or on all folds together.
 struct Evaluation {
@@ -90,6 +91,9 @@ struct Evaluation {
 
   // Of each test sample, by its position, under the policy that answers. Empty without features.
   std::map<Index, Novelty> novelty;
+
+  // What was answered and what was deferred. Null without --max-error.
+  std::shared_ptr<const SelectiveResult> selective;
 
   // Only where the recipe's own policy has them.
   std::vector<CurvePoint> curve;  // by rising views

@@ -20,6 +20,10 @@ Index AdaptivePolicy::next_view(const Seen& seen) const {
   return best.beats(price) ? best.view : kNone;
 }
 
+Index AdaptivePolicy::best_view(const Seen& seen) const {
+  return best_offer(belief(seen), std::ssize(seen.views), seen.available).view;
+}
+
 Names AdaptivePolicy::explain(const Seen& seen, const SampleSet& names) const {
   if (seen.available.empty()) return {"No other view can be taken"};
   Names worths;

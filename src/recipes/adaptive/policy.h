@@ -44,6 +44,7 @@ struct AdaptivePolicy : RecipePolicy {
   std::string missed_target(const Settings& settings) const;
 
   Index next_view(const Seen& seen) const override;
+  Index best_view(const Seen& seen) const override;
   Probabilities belief(const Seen& seen) const override { return statistics.fuse(seen.logits); }
   Names explain(const Seen& seen, const SampleSet& names) const override;
   void add_results(const Outputs&, const Subset& test, const Settings&, Evaluation&) const override;

@@ -1,0 +1,54 @@
+// A policy that may decline to answer, so as to keep a promised error rate. docs/promise.md says
+// what is promised and assumed, and certify.cpp finds the threshold.
+#pragma once
+
+#include <memory>
+
+#include "method/policy.h"
+
+namespace mvtta {
+
+// With this confidence, at most `max_error` of the answers that are given are wrong.
+struct Promise {
+  double max_error = 0;
+  double confidence = 0;
+  double withheld = 0;  // the share of samples that may be called unknown, and so not be answered
+};
+
+// What labelled samples, which the classifier was not trained on, showed of a promise.
+struct Certificate {
+  // The least probability of an answer. Without one the promise was not shown: all is deferred.
+  std::optional<double> threshold;
+  Index groups = 0;                  // that were tested
+  Index groups_needed = 0;           // without a threshold, about how many would do; 0 if none would
+  std::vector<Index> lacking_views;  // those that some of the samples lacked
+};
+
+// Follows another policy. Where that would answer with a probability below the threshold, it takes
+// the best of the views that are left, and defers the sample once none is left.
+class DeferringPolicy : public Policy {
+ public:
+  DeferringPolicy(std::shared_ptr<const Policy> policy, Index view_count, Promise promise,
+                  Certificate certificate);
+
+  Index next_view(const Seen& seen) const override;
+  Index best_view(const Seen& seen) const override { return policy_->best_view(seen); }
+  bool defers(const Seen& seen) const override;
+  Probabilities belief(const Seen& seen) const override { return policy_->belief(seen); }
+  Names explain(const Seen& seen, const SampleSet& names) const override;
+  const char* fusion_words() const override { return "Fused with the views before it"; }
+
+  const Policy& followed() const { return *policy_; }
+
+  const Promise promise;
+  const Certificate certificate;
+
+ private:
+  bool is_sure(const Seen& seen) const;
+  Index missed_view(const Seen& seen) const;
+
+  std::shared_ptr<const Policy> policy_;
+  Index view_count_;
+};
+
+}  // namespace mvtta
