@@ -1,4 +1,4 @@
-// `mvtta compare`: two dumps, layer by layer.
+// `mvtta compare`: two results sample by sample, or two dumps layer by layer.
 #include <iomanip>
 #include <nlohmann/json.hpp>
 
@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "core/error.h"
 #include "core/progress.h"
+#include "jobs/jobs.h"
+#include "report/comparison.h"
 #include "report/draw/table.h"
 
 namespace mvtta::cli {
@@ -61,7 +63,22 @@ std::string ours;
 std::string theirs;
 Names only;
 
+// A folder that holds both results and a dump stands for the dump.
+bool is_results(const fs::path& path) {
+  if (fs::is_regular_file(path)) return path.extension() != ".npy";
+  return !fs::exists(path / "input.npy") &&
+         (fs::exists(path / "predictions.csv") || fs::exists(path / "results.json"));
+}
+
+int compare_two_results() {
+  warn_of_no_effect(given.precision == "fast", "--precision", "on results");
+  const ResultsComparison comparison = job::compare_results(ours, theirs);
+  if (fs::equivalent(ours, theirs)) warn("this compares a result with itself");
+  return print(json ? comparison_json(comparison) : comparison_text(comparison));
+}
+
 int compare() {
+  if (only.empty() && (is_results(ours) || is_results(theirs))) return compare_two_results();
   const Comparison comparison = compare_dumps(ours, theirs, given.precision == "fast", only);
   if (std::filesystem::equivalent(ours, theirs)) warn("this compares a dump with itself");
   print((json ? as_json(comparison) : as_text(comparison)) + '\n');
@@ -72,15 +89,15 @@ int compare() {
 
 Command compare_command() {
   const Options own = {
-      {"DUMP", &ours, "A folder that `inspect --out` or torch_dump.py wrote"},
-      {"OTHER", &theirs, "Another, for the same images; errors are relative to it"},
+      {"A", &ours, "A folder of results, or a dump that `inspect --out` or torch_dump.py wrote"},
+      {"B", &theirs, "Another, for the same samples or images. A dump's errors are relative to it"},
       {"--precision",
        &given.precision,
        "Give fast for a 16-bit or TF32 dump that does not say so",
        {"strict", "fast"}},
-      {"--only", &only, "Compare just these arrays, such as input,logits"}};
-  return {"compare", "Find the first layer at which two dumps diverge",
-          "mvtta compare ours pytorch", with_shared(own, "--json"), compare};
+      {"--only", &only, "Of dumps, compare just these arrays, such as input,logits"}};
+  return {"compare", "Compare two results, or find the first layer at which two dumps diverge",
+          "mvtta compare results other-results", with_shared(own, "--json"), compare};
 }
 
 }  // namespace mvtta::cli

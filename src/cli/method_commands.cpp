@@ -43,7 +43,9 @@ std::vector<Command> method_commands() {
   return {
       {"run", "Train, select and evaluate in one go",
        "mvtta run data/demo --backbone resnet50 --out results",
-       with_shared({run_folder}, "<features> <training> <metrics> --unknown-rate --folds <report>"),
+       with_shared(
+           {run_folder},
+           "<features> <training> <metrics> --unknown-rate --folds --seeds --no-logits <report>"),
        [] { return print_results(job::run(given)); }},
       {"train", "Split the data and train the head", "mvtta train data/demo --out model",
        with_shared({model_folder}, "<features> <training> <metrics> --force --json"), train},
@@ -52,7 +54,7 @@ std::vector<Command> method_commands() {
        with_shared({trained}, "<features> <metrics> --unknown-rate <goals> --json"), select},
       {"evaluate", "Test a model on the samples that it has not seen",
        "mvtta evaluate model data/demo",
-       with_shared({selected}, "<features> <metrics> --out <report>"),
+       with_shared({selected}, "<features> <metrics> --out --no-logits <report>"),
        [] { return print_results(job::evaluate(given)); }},
       {"score", "Choose views and test them, on another model's logits",
        "mvtta score logits.csv --json",

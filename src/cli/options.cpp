@@ -49,6 +49,7 @@ Options shared_options() {
        "For --head checkpoint: a file with the class of each logit, one a line"},
       {"--epochs", &settings.epochs, "For the paper's head; by default until it fits", {}, 1, 1e5},
       {"--seed", &settings.seed, "Decides the split and every other random choice"},
+      {"--seeds", &given.seeds, "Repeat with so many seeds, for a mean and spread", {}, 1, 1000},
       {"--folds", &given.folds, "Test every sample once, in this many folds", {}, 3, 1000},
       {"--metrics", &settings.metrics,
        "Such as entropy,odin. By default all, but odin only for one split of the paper's recipe"},
@@ -85,6 +86,7 @@ Options shared_options() {
       {"--out", &given.out, "A folder for results.json, predictions.csv and report.html"},
       {"--force", &given.force, "Also replace files in --out that mvtta did not write"},
       {"--no-images", &given.no_images, "Leave the thumbnails of your images out of the report"},
+      {"--no-logits", &given.no_logits, "Leave out logits.csv, which can be large"},
       {"--json", &json, "Print JSON"},
   };
 }

@@ -1,10 +1,13 @@
 #include "dataset/logit_table.h"
 
+#include <cmath>
+
 #include "dataset/name_table.h"
 #include "dataset/numbering.h"
 #include "dataset/views.h"
 #include "formats/files.h"
 #include "formats/text.h"
+#include "method/metrics.h"
 
 namespace mvtta {
 namespace {
@@ -49,6 +52,12 @@ void order_classes(LogitTable& table, const Numbering& columns, const std::strin
   table.classes = std::move(classes);
 }
 
+// `run` leaves out the slow metrics where they decide nothing.
+bool may_have_gaps(const std::string& name) {
+  const Metric* metric = find_metric(name);
+  return metric != nullptr && metric->needs == Needs::kNudgedLogits;
+}
+
 }  // namespace
 
 LogitTable read_logit_table(const fs::path& path, const DatasetSettings& settings) {
@@ -69,7 +78,9 @@ LogitTable read_logit_table(const fs::path& path, const DatasetSettings& setting
     try {
       for (const Index column : logits.places) table.logits.push_back(csv.number(column));
       for (Index i = 0; i < std::ssize(own.places); ++i) {
-        table.uncertainties[i].values.push_back(csv.number(own.places[i]));
+        UncertaintyColumn& column = table.uncertainties[i];
+        const bool not_measured = csv.text(own.places[i]).empty() && may_have_gaps(column.name);
+        column.values.push_back(not_measured ? NAN : csv.number(own.places[i]));
       }
     } catch (const Error& error) {
       problems.add(error.what());

@@ -6,13 +6,15 @@
 #include <filesystem>
 
 #include "dataset/dataset.h"
+#include "method/evaluation/replay.h"
+#include "method/split.h"
 
 namespace mvtta {
 
 // A column `u:<name>`: the user's own uncertainty. Higher means less sure.
 struct UncertaintyColumn {
   std::string name;
-  std::vector<double> values;  // one for each row
+  std::vector<double> values;  // one for each row; NaN for an empty cell, which only ODIN may have
 };
 
 // The classes are in the order of their columns.
@@ -23,5 +25,9 @@ struct LogitTable : Catalog {
 
 LogitTable read_logit_table(const std::filesystem::path& path,
                             const DatasetSettings& settings = {});
+
+// A row for each view of the split's samples. Numbers keep every digit, and NaN is left empty.
+void write_logit_table(const std::filesystem::path& path, const Outputs& outputs,
+                       const Split& split);
 
 }  // namespace mvtta

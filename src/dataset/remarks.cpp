@@ -83,7 +83,8 @@ std::pair<Names, std::string> leaking_samples(const Catalog& set, const Split& s
 
 }  // namespace
 
-Remarks remark_on(const Catalog& set, const std::vector<Split>& splits, Names notes) {
+Remarks remark_on(const Catalog& set, const std::vector<Split>& splits, Names notes,
+                  const Names& given) {
   Remarks remarks = {.notes = set.notes};
   for (const LeftOut& some : set.left_out) {
     remarks.left_out[some.reason] = some.names;
@@ -106,7 +107,9 @@ Remarks remark_on(const Catalog& set, const std::vector<Split>& splits, Names no
   notes.push_back(merged_note(set));
 
   std::erase(notes, "");
-  std::ranges::for_each(notes, warn);
+  for (const std::string& note : notes) {
+    if (position_of(note, given) < 0) warn(note);
+  }
   append(remarks.notes, notes);
   return remarks;
 }

@@ -8,8 +8,8 @@
 namespace mvtta {
 
 // The catalog's own remarks, and those on the splits, of which it also warns at once.
-// `notes` are any further ones.
+// `notes` are any further ones. It does not warn again of those that were `given` before.
 Remarks remark_on(const Catalog& set, const std::vector<Split>& splits,
-                  std::vector<std::string> notes = {});
+                  std::vector<std::string> notes = {}, const Names& given = {});
 
 }  // namespace mvtta

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/disjoint_sets.h"
 #include "core/error.h"
 
 namespace mvtta {
@@ -13,23 +14,6 @@ namespace {
 constexpr Index kMany = 4;
 constexpr Index kSeveral = 3;
 constexpr double kLargeShare = 0.2;
-
-// Disjoint sets of groups. Each is known by its lowest member, its root.
-class Mergers {
- public:
-  explicit Mergers(Index groups) : parents_(numbers_below(groups)) {}
-  Index root(Index group) {
-    while (parents_[group] != group) group = parents_[group] = parents_[parents_[group]];
-    return group;
-  }
-  void merge(Index a, Index b) {
-    const auto [low, high] = std::minmax({root(a), root(b)});
-    parents_[high] = low;
-  }
-
- private:
-  std::vector<Index> parents_;
-};
 
 std::vector<Index> group_of_each_image(const Dataset& dataset) {
   std::vector<Index> groups(dataset.images.size());
@@ -51,7 +35,7 @@ void merge_groups_that_share_images(Dataset& dataset) {
     return std::ranges::all_of(copies, [&](Index i) { return group_of[i] == group_of[copies[0]]; });
   });
 
-  Mergers mergers(group_count);
+  DisjointSets mergers(group_count);
   for (const std::vector<Index>& copies : duplicates) {
     for (const Index image : copies) mergers.merge(group_of[copies[0]], group_of[image]);
   }

@@ -23,6 +23,10 @@ std::string_view trimmed(std::string_view text);
 // outer spaces or Unicode form.
 std::string name_key(std::string_view name);
 
+inline bool same_name(std::string_view first, std::string_view second) {
+  return first == second || name_key(first) == name_key(second);
+}
+
 bool is_utf8(std::string_view text);
 
 // Runs of digits compare as numbers: "view_2" comes before "view_10".

@@ -11,8 +11,7 @@ Results evaluate(const JobOptions& options) {
   model.use_metrics(options.settings);
   const auto out = open_output(options, "evaluation");
   Workspace workspace(options, &model);
-  if (out)
-    guard_output(*out, options, workspace, {"results.json", "predictions.csv", "report.html"});
+  if (out) guard_results(*out, options, workspace);
   Dataset& data = workspace.data;
   Split split = recall_split(data, model.split);
   data.leave_out(
@@ -24,7 +23,9 @@ Results evaluate(const JobOptions& options) {
   notes.push_back(recall_note(data, model.split));
   const Remarks remarks = remark_on(data, {experiment.split}, notes);
   Results results = results_of(options, experiment, {experiment.evaluate()}, remarks);
-  if (out) commit_results(*out, options, results, &workspace);
+  if (!out) return results;
+  write_logits(*out, options, experiment);
+  commit_results(*out, options, results, &workspace);
   return results;
 }
 

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "jobs/options.h"
+#include "method/evaluation/paired.h"
 #include "predict/predictor.h"
 #include "recipes/audit.h"
 
 namespace mvtta::job {
 
-// Trains, selects and evaluates, on one split or on each fold.
+// Trains, selects and evaluates, on one split or on each fold, and again for each further seed.
 Results run(const JobOptions& options);
 
 // The same three steps, one at a time, with the model saved in between.
@@ -17,8 +18,11 @@ Model select(const JobOptions& options);
 Results evaluate(const JobOptions& options);
 
 // Both stages and the evaluation, on logits from any other model. A column `u:<name>` is the metric
-// <name>, and keeps its prefix if that name is one of ours.
+// <name>, and keeps its prefix if we compute something else under that name.
 Results score(const JobOptions& options);
+
+// The paired difference between two folders that those jobs wrote, or their predictions.csv.
+ResultsComparison compare_results(const std::string& first, const std::string& second);
 
 std::vector<AuditRow> audit(JobOptions options);
 

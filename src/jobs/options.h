@@ -16,6 +16,7 @@ struct JobOptions {
   std::string model;  // the folder of a saved one
   Settings settings;
   Index folds = 0;
+  Index seeds = 0;
   std::string classes;  // a file that names the class of each of the checkpoint's logits
 
   std::string backbone;
@@ -32,6 +33,7 @@ struct JobOptions {
   std::string out;  // where to write the results; without it a job only returns them
   bool force = false;
   bool no_images = false;
+  bool no_logits = false;
 };
 
 }  // namespace mvtta

@@ -1,4 +1,7 @@
 // The job that runs a recipe on a table of another model's logits.
+#include <algorithm>
+#include <cmath>
+
 #include "core/progress.h"
 #include "core/threads.h"
 #include "dataset/logit_table.h"
@@ -10,6 +13,45 @@
 namespace mvtta::job {
 namespace {
 
+std::vector<double> of_each_row(const Metric& metric, const Matrix& logits) {
+  std::vector<double> values(logits.rows);
+  parallel_for(logits.rows, [&](Index i) { values[i] = metric.uncertainty(logits[i], {}); });
+  return values;
+}
+
+// But for the last digits, which a spreadsheet may have dropped.
+bool same_values(const std::vector<double>& ours, const std::vector<double>& theirs) {
+  return std::ranges::equal(ours, theirs,
+                            [](double a, double b) { return std::abs(a - b) < 1e-6; });
+}
+
+// The metric that a column `u:<name>` stands for, or "" if it only repeats one that we compute.
+// One of ours that needs more than logits can only come from a column, which so takes its name.
+std::string metric_of_column(const UncertaintyColumn& column, const Matrix& logits) {
+  const Metric* ours = find_metric(column.name);
+  if (ours == nullptr)
+    return policy_title(column.name) == column.name ? column.name : "u:" + column.name;
+  if (ours->needs != Needs::kNothing) return column.name;
+  return same_values(of_each_row(*ours, logits), column.values) ? "" : "u:" + column.name;
+}
+
+// Takes out the columns that are empty where these splits would read them, with a note on each.
+Names drop_columns_with_gaps(LogitTable& table, const std::vector<Split>& splits) {
+  std::vector<Index> images;
+  for (const Split& split : splits) append(images, images_to_score(table, split));
+  Names notes;
+  std::erase_if(table.uncertainties, [&](const UncertaintyColumn& column) {
+    if (std::ranges::none_of(images, [&](Index i) { return std::isnan(column.values[i]); }))
+      return false;
+    notes.push_back(concat("the column `u:", column.name,
+                           "` is not used, since it is empty in rows that this split reads. `run` "
+                           "and `evaluate` fill every row if --metrics lists ",
+                           column.name));
+    return true;
+  });
+  return notes;
+}
+
 // Moves the table's numbers out, and settles the settings' metrics among those that it allows:
 // ours that need only logits, and its own columns.
 Outputs take_outputs(LogitTable& table, Settings& settings) {
@@ -20,16 +62,14 @@ Outputs take_outputs(LogitTable& table, Settings& settings) {
     if (metric.needs == Needs::kNothing) available.push_back(metric.name);
   }
   for (UncertaintyColumn& column : table.uncertainties) {
-    const bool one_of_ours = policy_title(column.name) != column.name || find_metric(column.name);
-    available.push_back(one_of_ours ? "u:" + column.name : column.name);
-    outputs.uncertainties[available.back()] = std::move(column.values);
+    const std::string name = metric_of_column(column, outputs.logits);
+    if (!name.empty())
+      outputs.uncertainties[available.emplace_back(name)] = std::move(column.values);
   }
   settings.settle_metrics(available);
   for (const std::string& name : settings.metrics) {
-    const Metric* metric = find_metric(name);
-    if (metric == nullptr) continue;
-    std::vector<double>& values = outputs.uncertainties[name] = std::vector<double>(images);
-    parallel_for(images, [&](Index i) { values[i] = metric->uncertainty(outputs.logits[i], {}); });
+    if (!outputs.uncertainties.contains(name))
+      outputs.uncertainties[name] = of_each_row(*find_metric(name), outputs.logits);
   }
   return outputs;
 }
@@ -42,10 +82,11 @@ Results score_table(LogitTable table, const JobOptions& options) {
       std::ranges::count(table.samples, GivenSplit::kVal, &Sample::split) > 0;
   warn_of_no_effect(has_validation && settings.seed != 0, "--seed",
                     "since the table gives the whole split");
-  const Outputs outputs = take_outputs(table, settings);
   require_classes_and_views(table);
   recipe.check_settings(settings, table.views);
   const std::vector<Split> splits = make_splits(table, options.folds, settings.seed);
+  for (const std::string& note : drop_columns_with_gaps(table, splits)) table.add_note(note);
+  const Outputs outputs = take_outputs(table, settings);
   const char* const caveat =
       "the table has no `split` column, so the model may have been trained on the samples that "
       "are tested here, and then the figures are too high";

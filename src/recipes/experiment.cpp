@@ -99,8 +99,14 @@ Outputs Experiment::outputs(const Split& samples, Matrix logits) {
 
 std::vector<double> Experiment::uncertainties(const Metric& metric, const Split& samples,
                                               const Matrix& logits) {
+  return uncertainties_of(metric, images_to_score(data, samples), logits);
+}
+
+std::vector<double> Experiment::uncertainties_of(const Metric& metric,
+                                                 const std::vector<Index>& chosen,
+                                                 const Matrix& logits) {
   std::vector<double> values(logits.rows);
-  const auto lists = images_by_head(images_to_score(data, samples));
+  const auto lists = images_by_head(chosen);
   for (Index head = 0; head < std::ssize(lists); ++head) {
     const std::vector<Index>& images = lists[head];
     HeadRunner runner(backend(), model.heads[head]);

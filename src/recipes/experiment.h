@@ -39,6 +39,10 @@ class Experiment {
   std::vector<double> uncertainties(const Metric& metric, const Split& samples,
                                     const Matrix& logits);
 
+  // The same for any images.
+  std::vector<double> uncertainties_of(const Metric& metric, const std::vector<Index>& chosen,
+                                       const Matrix& logits);
+
   const Dataset& data;
   const Split split;
   Model model;

@@ -33,6 +33,9 @@ struct Recipe {
   // Takes the place of `train` under --head checkpoint, where the model has its one head already.
   void (*adopt_head)(Experiment&) = [](Experiment&) {};
 
+  // For a recipe whose `train` leaves out-of-fold logits: finds them again if they are not there.
+  void (*find_out_of_fold_logits)(Experiment&) = [](Experiment&) {};
+
   // Throws a UsageError for settings that make no sense here. It is called before the long work.
   void (*check_settings)(const Settings&, const Names& views) = refuse_goals;
 

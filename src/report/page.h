@@ -40,6 +40,9 @@ class Page {
   // Writes tables/NAME.csv and shows nothing, or replaces the file of a table that was shown.
   void save_table(const std::string& name, const Table& table);
 
+  // Any other file that stands beside the page.
+  void save_file(const std::string& path, const std::string& text) { files_[path] = text; }
+
   void add_html(const std::string& html) { html_ += html; }
 
   const std::string& html() const { return html_; }

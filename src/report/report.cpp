@@ -3,6 +3,9 @@
 #include "recipes/recipe.h"
 #include "report/draw/markup.h"
 #include "report/figures.h"
+#include "report/latex_tables.h"
+#include "report/per_class.h"
+#include "report/seeds.h"
 #include "report/summary.h"
 
 namespace mvtta {
@@ -117,9 +120,12 @@ Report make_report(const Results& results, const Thumbnails& thumbnails) {
   add_summary(page, results);
   add_changed_samples(page, results, thumbnails);
   add_baselines(page, results);
+  add_seeds(page, results);
 
   results.follows_paper() ? add_stages(page, results) : add_own_policy(page, results);
 
+  save_latex_tables(page, results);
+  add_per_class(page, results);
   add_mistakes(page, results);
 
   add_training(page, results);

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/per_class.h"
+#include "report/seeds.h"
+
 namespace mvtta {
 
 using Json = nlohmann::ordered_json;
@@ -95,6 +98,8 @@ std::string results_json(const Results& results) {
                {"seed", results.seed},           {"options", results.options}};
   if (!results.backbone.empty()) json["backbone"] = results.backbone;
   json.update(evaluation_json(results, results.overall, !results.folds.empty()));
+  json["per_class"] = per_class_json(results);
+  if (!results.seeds.empty()) json["seeds"] = seeds_json(results);
   json["notes"] = results.notes();
   json["left_out"] = results.remarks.left_out;
   json["untested_classes"] = results.remarks.untested_classes;

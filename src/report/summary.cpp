@@ -7,6 +7,7 @@
 #include "formats/csv.h"
 #include "formats/text.h"
 #include "recipes/recipe.h"
+#include "report/seeds.h"
 
 namespace mvtta {
 namespace {
@@ -14,15 +15,15 @@ namespace {
 // Stage 1's table is printed up to this many classes. The JSON and the report always have it.
 constexpr Index kMostPrintedClasses = 20;
 
-std::string range(const Interval& interval, Cell (*cell)(double)) {
-  return cell(interval.low).text + " to " + cell(interval.high).text;
-}
-
 std::string view_names(const SampleSet& set, const std::vector<Index>& views) {
   return joined(items_at(set.views, views), " + ");
 }
 
 }  // namespace
+
+std::string range(const Interval& interval, Cell (*cell)(double)) {
+  return cell(interval.low).text + " to " + cell(interval.high).text;
+}
 
 std::string setting(const Results& results) {
   const Evaluation& all = results.overall;
@@ -183,7 +184,7 @@ std::string results_text(const Results& results) {
     tables.push_back(paper_table_2(results));
   }
   for (const Table& table : tables) text += '\n' + to_text(table);
-  return text;
+  return text + seeds_text(results);
 }
 
 std::string audit_text(const std::vector<AuditRow>& rows) {

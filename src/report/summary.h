@@ -6,6 +6,9 @@
 
 namespace mvtta {
 
+// "81.3 to 97.1", with each end as `cell` shows it.
+std::string range(const Interval& interval, Cell (*cell)(double));
+
 // The data, the network and the split, in one line.
 std::string setting(const Results& results);
 

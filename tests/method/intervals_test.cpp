@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "core/random.h"
+#include "method/evaluation/paired.h"
+#include "method/evaluation/per_class.h"
 
 using namespace mvtta;
 using doctest::Approx;
@@ -116,6 +118,48 @@ Interval clopper_pearson(Index right, Index count, double tail) {
 
 double width(const Interval& interval) { return interval.high - interval.low; }
 
+bool covers(const Interval& interval, double truth) {
+  return interval.low <= truth && truth <= interval.high;
+}
+
+// A class whose groups all have one size. A wrong answer names the next class.
+struct GroupedClass {
+  Index size = 1;
+  double recall = 0;
+};
+
+// The lowest coverage of any class's recall or precision, where each class has so many groups.
+double worst_class_coverage(const std::vector<GroupedClass>& classes, Index groups,
+                            double correlation, Mechanism mechanism) {
+  constexpr Index kDraws = 200;
+  const Index count = std::ssize(classes);
+  SampleSet set = {Names(count)};
+  for (Index group = 0; group < count * groups; ++group)
+    set.samples.resize(set.samples.size() + classes[group % count].size,
+                       {"", group % count, group});
+  Decisions decisions(set.samples.size());
+  Random random(3);
+  std::vector<double> covered(2 * count);
+  for (Index draw = 0; draw < kDraws; ++draw) {
+    for (Index sample = 0; sample < std::ssize(decisions);) {
+      const Index k = set.samples[sample].label;
+      const GroupTotal group =
+          draw_group(classes[k].size, {classes[k].recall}, correlation, mechanism, random);
+      for (Index i = 0; i < group.size; ++i, ++sample)
+        decisions[sample] = {.sample = sample, .answer = i < group.sum ? k : (k + 1) % count};
+    }
+    const std::vector<ClassResult> found = per_class(set, decisions);
+    for (Index k = 0; k < count; ++k) {
+      const GroupedClass& before = classes[(k + count - 1) % count];
+      const double right = classes[k].size * classes[k].recall;
+      const double precision = right / (right + before.size * (1 - before.recall));
+      covered[k] += covers(found[k].recall.interval, classes[k].recall);
+      covered[count + k] += covers(found[k].precision.interval, precision);
+    }
+  }
+  return std::ranges::min(covered) / kDraws;
+}
+
 }  // namespace
 
 TEST_CASE("the accuracy's interval covers the truth, however the groups hang together") {
@@ -169,5 +213,37 @@ TEST_CASE("an interval has width, holds its estimate and stays in range, whateve
         CHECK(width(right) > 0.9 / count);
       }
     }
+  }
+}
+
+TEST_CASE("each class's recall and precision cover the truth, even beside far larger groups") {
+  const std::vector<std::vector<GroupedClass>> worlds = {{{1, 0.6}, {1, 0.9}, {1, 0.99}},
+                                                         {{8, 0.6}, {8, 0.9}, {8, 0.99}},
+                                                         {{30, 0.97}, {1, 0.95}, {4, 0.8}}};
+  for (const std::vector<GroupedClass>& classes : worlds) {
+    for (const Index groups : {5, 30}) {
+      INFO(groups, " groups of ", classes[0].size);
+      CHECK(worst_class_coverage(classes, groups, 0.3, Mechanism::kUrn) >= 0.93);
+      CHECK(worst_class_coverage(classes, groups, 0.9, Mechanism::kWholeGroups) >= 0.93);
+    }
+  }
+}
+
+TEST_CASE("the interval of a difference in views allows for rare groups that take them all") {
+  constexpr Index kDraws = 300;
+  constexpr Index kViews = 12;
+  Random random(4);
+  for (const double chance : {0.03, 0.3}) {
+    std::vector<PairedSample> samples(120);
+    double covered = 0;
+    for (Index draw = 0; draw < kDraws; ++draw) {
+      Index views = 1;
+      for (Index i = 0; i < std::ssize(samples); ++i) {
+        if (i % 4 == 0) views = random.uniform() < chance ? kViews : 1;
+        samples[i] = {.group = i / 4, .first = {.views = 1}, .second = {.views = views}};
+      }
+      covered += covers(paired_difference(samples, kViews).views.interval, chance * (kViews - 1));
+    }
+    CHECK(covered / kDraws >= 0.93);
   }
 }

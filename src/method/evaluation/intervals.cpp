@@ -53,16 +53,15 @@ double quantile(const Moments& moments, double z) {
 
 // The data may have missed a rare kind of group, such as a patient who is wrong in every scan. So
 // each bound imagines one more group, as large as the largest, whose values are all `extreme`.
-double bound(GroupTotals groups, double extreme, double z) {
-  double largest = 1;
+double bound(GroupTotals groups, double extreme, double z, double largest = 1) {
   for (const GroupTotal& group : groups) largest = std::max(largest, group.size);
   groups.push_back({extreme * largest, largest});
   return quantile(reweighted_mean(groups), z);
 }
 
 // For values that lie between `least` and 1.
-Interval interval(const GroupTotals& groups, double least) {
-  return {std::clamp(bound(groups, least, -kNormal98), least, 1.0),
+Interval interval(const GroupTotals& groups, double least, double unseen_errors = 1) {
+  return {std::clamp(bound(groups, least, -kNormal98, unseen_errors), least, 1.0),
           std::clamp(bound(groups, 1, kNormal98), least, 1.0)};
 }
 
@@ -71,16 +70,16 @@ Interval interval(const GroupTotals& groups, double least) {
 GroupTotals group_totals(const SampleSet& set, const Subset& samples,
                          const std::vector<double>& values) {
   GroupTotals groups(set.groups.size());
-  for (const Index sample : samples) {
-    GroupTotal& group = groups[set.samples[sample].group];
-    group.sum += values[sample];
-    ++group.size;
-  }
+  for (const Index sample : samples) groups[set.samples[sample].group].add(values[sample]);
   std::erase_if(groups, [](const GroupTotal& group) { return group.size == 0; });
   return groups;
 }
 
 Interval accuracy_interval(const GroupTotals& groups) { return interval(groups, 0); }
+
+Interval accuracy_interval_allowing(const GroupTotals& groups, double unseen_errors) {
+  return interval(groups, 0, unseen_errors);
+}
 
 Interval gain_interval(const GroupTotals& groups) { return interval(groups, -1); }
 

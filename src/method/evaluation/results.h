@@ -127,6 +127,9 @@ struct Results {
   Evaluation overall;
   std::vector<Evaluation> folds;  // empty without --folds; their decisions are in `overall`
 
+  // Under --seeds: the `overall` of the run with each seed from `seed` on, without its decisions.
+  std::vector<Evaluation> seeds;
+
   // Null unless some test samples are of classes that the model lacks. No other figure counts them.
   std::shared_ptr<const UnknownResult> unknown;
 

@@ -78,11 +78,16 @@ Selection choose_views(Outputs& outputs, const Split& split, const Subset& sampl
   return {select_views(outputs, split, settings).gates, rank_pairs(outputs, samples), policy};
 }
 
+// A model that came from a file has none.
+void find_out_of_fold_logits(Experiment& experiment) {
+  if (experiment.out_of_fold_logits.rows == 0 && experiment.model.settings.trains_head())
+    experiment.out_of_fold_logits = fit_heads(experiment).out_of_fold;
+}
+
 Selection select(Experiment& experiment) {
   const Split split = experiment.split.without_test();
+  find_out_of_fold_logits(experiment);
   Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
-  if (logits.rows == 0 && experiment.model.settings.trains_head())
-    logits = fit_heads(experiment).out_of_fold;  // the model came from a file
   Outputs outputs = experiment.outputs(split, std::move(logits));
   return choose_views(outputs, split, calibration_samples(experiment), experiment.model.settings);
 }
@@ -129,6 +134,7 @@ extern const Recipe kAdaptiveRecipe = {
     .select = select,
     .score = score,
     .adopt_head = adopt_head,
+    .find_out_of_fold_logits = find_out_of_fold_logits,
     .check_settings = [](const Settings& settings,
                          const Names& views) { view_costs(settings, views); },
     .warn_of_idle_options = warn_of_idle_options,

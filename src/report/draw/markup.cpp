@@ -10,11 +10,6 @@
 namespace mvtta {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  Index width;  // in Latin letters: 2 for a Chinese character, and 0 for a combining accent
-};
-
 // Takes the first character off the text. Where there is none that XML allows, it takes one byte
 // and gives U+FFFD, the replacement character.
 Character take_character(std::string_view& text) {
@@ -24,10 +19,16 @@ Character take_character(std::string_view& text) {
   const bool allowed = code >= ' ' && code != 0xFFFE && code != 0xFFFF;
   const std::string_view bytes = allowed ? text.substr(0, size) : "\uFFFD";
   text.remove_prefix(allowed ? size : 1);
-  return {bytes, allowed ? utf8proc_charwidth(code) : 1};
+  return {bytes, allowed ? code : 0xFFFD, allowed ? utf8proc_charwidth(code) : 1};
 }
 
 }  // namespace
+
+std::vector<Character> characters(std::string_view text) {
+  std::vector<Character> all;
+  while (!text.empty()) all.push_back(take_character(text));
+  return all;
+}
 
 // A character that means something in markup is written by its number: "<" becomes "&#60;".
 std::string escaped(std::string_view text) {

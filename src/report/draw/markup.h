@@ -3,10 +3,20 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/index.h"
 
 namespace mvtta {
+
+struct Character {
+  std::string_view bytes;
+  int code;     // its number in Unicode
+  Index width;  // in Latin letters: 2 for a Chinese character, and 0 for a combining accent
+};
+
+// What XML forbids, such as a control character or a byte that is not UTF-8, becomes U+FFFD.
+std::vector<Character> characters(std::string_view text);
 
 // Stays text inside an element or a quoted attribute. What XML forbids, such as a control
 // character or a byte that is not UTF-8, becomes U+FFFD.

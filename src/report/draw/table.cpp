@@ -35,10 +35,12 @@ Cell significant_cell(double value) { return {concat(std::setprecision(6), value
 
 Cell percent_cell(double fraction) { return decimal_cell(100 * fraction, 1); }
 
+Cell signed_percent_cell(double fraction) { return with_sign(percent_cell(fraction)); }
+
 // A loss too small to show reads "+0.0" and not "-0.0".
-Cell signed_percent_cell(double fraction) {
-  Cell cell = percent_cell(fraction);
-  if (cell.text == "-0.0") cell.text = "0.0";
+Cell with_sign(Cell cell) {
+  if (cell.text.front() == '-' && cell.text.find_first_not_of("-0.") == std::string::npos)
+    cell.text.erase(0, 1);
   if (cell.text.front() != '-') cell.text.insert(cell.text.begin(), '+');
   return cell;
 }

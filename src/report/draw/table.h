@@ -24,6 +24,9 @@ Cell significant_cell(double value);        // enough digits to tell two thresho
 Cell percent_cell(double fraction);         // 0.8014 is "80.1"
 Cell signed_percent_cell(double fraction);  // "+1.4"
 
+// A number's cell, with a + where it has no -.
+Cell with_sign(Cell cell);
+
 struct Table {
   std::string title;
   std::vector<std::string> header;
