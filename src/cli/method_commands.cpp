@@ -1,5 +1,6 @@
 // The commands that run the method. Each calls its job, and prints what that returns.
 #include "cli/command.h"
+#include "core/progress.h"
 #include "jobs/jobs.h"
 #include "report/results_json.h"
 #include "report/summary.h"
@@ -9,6 +10,17 @@ namespace {
 
 int print_results(const Results& results) {
   return print(json ? results_json(results) : results_text(results));
+}
+
+int run() {
+  const int status = print_results(job::run(given));
+  output->flush();
+  if (given.settings.recipe == Settings().recipe) {
+    inform(
+        "For more accuracy, try --recipe adaptive: it trains on every view, and takes views until "
+        "it is sure");
+  }
+  return status;
 }
 
 int train() {
@@ -46,9 +58,10 @@ std::vector<Command> method_commands() {
        with_shared(
            {run_folder},
            "<features> <training> <metrics> --unknown-rate --folds --seeds --no-logits <report>"),
-       [] { return print_results(job::run(given)); }},
+       run},
       {"train", "Split the data and train the head", "mvtta train data/demo --out model",
-       with_shared({model_folder}, "<features> <training> <metrics> --force --json"), train},
+       with_shared({model_folder}, "<features> <training> --metrics --metric --force --json"),
+       train},
       {"select", "Find each class's best extra view, and the threshold tau",
        "mvtta select model data/demo --metrics entropy,odin",
        with_shared({trained}, "<features> <metrics> --unknown-rate <goals> --json"), select},

@@ -1,6 +1,7 @@
-// `mvtta predict`: one sample from the arguments, or many from standard input.
+// `mvtta predict`: one sample from the arguments, many from standard input, or a whole data set.
 #include "cli/command.h"
 #include "core/format.h"
+#include "core/progress.h"
 #include "jobs/jobs.h"
 #include "predict/prediction_stream.h"
 
@@ -23,10 +24,13 @@ GivenViews parse_images(const Names& arguments, const Model& model) {
       throw UsageError(concat("the view ", view, " is given twice"));
     }
   }
+  if (!needs_default_view(model)) paths.try_emplace(model.views.front());
   return paths;
 }
 
 std::string describe(const Answer& prediction) {
+  if (prediction.views_used.empty())
+    return concat("Take the view ", prediction.next_view.value(), " next.");
   std::string answer = concat(prediction.label, " (", as_percent(prediction.probability), ", from ",
                               joined(prediction.views_used), ")");
   if (!prediction.next_view) return answer;
@@ -37,13 +41,62 @@ Names images;
 bool explain = false;
 bool stream = false;
 
-int predict() {
-  if (stream != images.empty()) throw UsageError("give either IMAGE or --stream");
-  Predictor predictor = job::predict(given);
-  if (stream) return serve_predictions(predictor, std::cin, std::cout, explain) > 0 ? 1 : 0;
+void warn_of_options_for_data() {
+  const std::pair<const char*, bool> options[] = {
+      {"--pattern", !given.reading.pattern.empty()},
+      {"--default-view", !given.reading.default_view.empty()},
+      {"--column", !given.reading.columns.empty()},
+      {"--features", !given.reading.features.empty()},
+      {"--cache", !given.cache.empty()},
+      {"--no-cache", given.no_cache},
+      {"--cache-limit", given.cache_limit > 0},
+      {"--force", given.force}};
+  for (const auto& [option, is_given] : options)
+    warn_of_no_effect(is_given, option, "without --data");
+}
+
+int predict_one(Predictor& predictor) {
   const Answer answer = predictor.give(parse_images(images, predictor.model()));
+  if (!answer.views_ignored.empty()) {
+    warn(concat("not used, since the model has not asked for ",
+                answer.views_ignored.size() == 1 ? "it" : "them",
+                answer.next_view ? " yet: " : ": ", joined(answer.views_ignored)));
+  }
   if (json) return print(prediction_json(predictor.model(), answer, explain) + '\n');
   return print((explain ? answer.explanation : "") + describe(answer) + '\n');
+}
+
+int predict_data() {
+  if (json && given.out.empty())
+    throw UsageError("--json prints the counts, so --data needs --out");
+  warn_of_no_effect(explain, "--explain", "with --data");
+  const std::vector<SampleAnswer> answers = job::predict_data(given);
+  const auto count = [&](const std::string& decision) {
+    return std::ranges::count(answers, decision, &SampleAnswer::decision);
+  };
+  if (json) {
+    print(concat(R"({"samples": )", answers.size(), R"(, "answer": )", count("answer"),
+                 R"(, "defer": )", count("defer"), R"(, "unknown": )", count("unknown"),
+                 R"(, "failed": )", count(""), "}\n"));
+  } else if (given.out.empty()) {
+    print(answers_csv(answers));
+  } else {
+    print(concat("Samples: ", count("answer"), " answered, ", count("defer"), " deferred, ",
+                 count("unknown"), " unknown, ", count(""), " failed\n"));
+  }
+  if (!given.out.empty()) inform("The answers are in " + given.out);
+  return count("") > 0 ? 1 : 0;
+}
+
+int predict() {
+  if (std::ranges::count(std::array{!images.empty(), !given.data.empty(), stream}, true) != 1)
+    throw UsageError("give either IMAGE, --data or --stream");
+  if (!given.data.empty()) return predict_data();
+  if (!given.out.empty()) throw UsageError("--out needs --data");
+  warn_of_options_for_data();
+  Predictor predictor = job::predict(given);
+  if (!stream) return predict_one(predictor);
+  return serve_predictions(predictor, std::cin, std::cout, {explain}) > 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -53,11 +106,19 @@ Command predict_command() {
       {"MODEL", &given.model, "A folder from `select` or `run`"},
       {"IMAGE", &images,
        "The default view, then any VIEW=IMAGE. VIEW= says that it cannot be taken"},
+      {"--data", &given.data,
+       "Answer every sample of a manifest or a folder, which needs no labels"},
+      {"--out", &given.out, "A CSV file for those answers; by default they are printed"},
       {"--explain", &explain, "Show each step with its numbers"},
-      {"--stream", &stream, R"(Answer JSON Lines such as {"VIEW": "IMAGE"} from standard input)"}};
+      {"--stream", &stream,
+       R"(Answer JSON Lines such as {"id": 1, "VIEW": "IMAGE"} from standard input)"}};
   return {"predict", "Answer with a class, or name the view to take next",
-          "mvtta predict results/model front.jpg left=left.jpg --explain",
-          with_shared(own, "--metric --json <network>"), predict};
+          "mvtta predict results/model front.jpg left=left.jpg --explain\n"
+          "  mvtta predict results/model --data new-photos --out answers.csv",
+          with_shared(own,
+                      "--metric --tau --json <network> --pattern --default-view --column "
+                      "--features --cache --no-cache --cache-limit --force"),
+          predict};
 }
 
 }  // namespace mvtta::cli

@@ -50,6 +50,11 @@ void Progress::advance(Index steps) {
   show(as_duration(seconds * (total_ - done_) / done_) + " left");
 }
 
+void Progress::add_steps(Index steps) {
+  const std::lock_guard lock(mutex_);
+  total_ += steps;
+}
+
 void Progress::show(const std::string& time) {
   shown_ = true;
   const std::string count = concat(done_, "/", total_, ", ", time);

@@ -19,6 +19,9 @@ class Progress {
 
   void advance(Index steps = 1);
 
+  // For work that turns out to be longer than was known at first.
+  void add_steps(Index steps);
+
  private:
   void show(const std::string& time);
 

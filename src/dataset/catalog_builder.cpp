@@ -52,7 +52,7 @@ bool CatalogBuilder::has_valid_names(const RowNames& names) {
     return false;
   };
   if (names.sample.empty()) return refuse("`sample` is empty");
-  if (names.label.empty()) return refuse("`label` is empty");
+  if (names.label.empty() && needs_labels_) return refuse("`label` is empty");
   if (names.view.empty()) return refuse("`view` is empty");
   if (!is_utf8(names.sample + names.label + names.view + names.group)) {
     return refuse("the text is not UTF-8; a spreadsheet saves that as \"CSV UTF-8\"");

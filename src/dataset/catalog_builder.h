@@ -19,7 +19,9 @@ struct RowNames {
 class CatalogBuilder {
  public:
   // `place(i)` says where the i-th row is, for messages: "manifest.csv, row 12".
-  explicit CatalogBuilder(std::function<std::string(Index)> place) : place_(std::move(place)) {}
+  // Unless it `needs_labels`, samples without one are of a class whose name is empty.
+  explicit CatalogBuilder(std::function<std::string(Index)> place, bool needs_labels = true)
+      : place_(std::move(place)), needs_labels_(needs_labels) {}
 
   // Rows are numbered in the order in which they are added, even those that have a problem.
   void add(const RowNames& names);
@@ -37,6 +39,7 @@ class CatalogBuilder {
   void check_short_labels();
 
   std::function<std::string(Index)> place_;
+  bool needs_labels_;
   Index row_ = -1;
   Numbering sample_names_, classes_, views_, groups_;
   std::vector<Sample> samples_;

@@ -79,7 +79,7 @@ std::string column_option(const std::string& role, const std::string& title) {
 
 }  // namespace
 
-ColumnChoices::ColumnChoices(const Names& typed) {
+ColumnChoices::ColumnChoices(const Names& typed, bool to_answer) : to_answer_(to_answer) {
   for (const std::string& choice : typed) {
     const auto refuse = [&](const auto&... cause) {
       throw UsageError(concat("--column ", choice, ": ", cause...));
@@ -95,6 +95,7 @@ ColumnChoices::ColumnChoices(const Names& typed) {
       refuse("`", role, "` has been given another column already");
     }
   }
+  if (to_answer) titles_["group"] = titles_["split"] = "";
 }
 
 std::string ColumnChoices::title(const std::string& role) const {

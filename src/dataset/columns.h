@@ -12,7 +12,10 @@ namespace mvtta {
 class ColumnChoices {
  public:
   // Each is as typed: "group=patient", or "group=" for none. A bad one is a UsageError.
-  explicit ColumnChoices(const Names& typed);
+  // Samples that are only `to_answer` need no label, and have no group or split.
+  explicit ColumnChoices(const Names& typed, bool to_answer = false);
+
+  bool to_answer() const { return to_answer_; }
 
   // The name_key of the role's column, or "" if there is to be none.
   std::string title(const std::string& role) const;
@@ -25,6 +28,7 @@ class ColumnChoices {
 
  private:
   std::map<std::string, std::string> titles_;  // by role
+  bool to_answer_;
 };
 
 // The columns that play no role. To pass over one that is really the group or the split would put

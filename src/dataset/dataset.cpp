@@ -27,9 +27,10 @@ std::string resolve(const std::string& folder, std::string path) {
 Dataset read_manifest(const fs::path& path, const DatasetSettings& settings) {
   const std::string file = path;
   const std::string text = read_file(path);
-  const ColumnChoices choices(settings.columns);
+  const ColumnChoices choices(settings.columns, settings.to_answer);
   const bool needs_paths = settings.features.empty();
   Names roles = {"sample", "label", "view"};
+  if (settings.to_answer) std::erase(roles, "label");
   if (needs_paths || choices.chosen("path")) roles.emplace_back("path");
   CsvReader csv = open_table(text, file, roles, choices);
   const Index column = csv.column(choices.title("path")).value_or(kNone);
@@ -38,13 +39,14 @@ Dataset read_manifest(const fs::path& path, const DatasetSettings& settings) {
   const auto read_path = [&](Problems& problems) {
     const bool has_path = column != kNone && !csv.text(column).empty();
     images.push_back({has_path ? resolve(folder, csv.text(column)) : "", csv.row()});
-    if (has_path || !needs_paths) return;
+    if (has_path || !needs_paths || settings.to_answer)
+      return;  // then it costs only its own answer
     problems.add(file, ", row ", csv.row(),
                  ": `path` is empty; a view that is missing needs no row");
   };
   Dataset dataset{read_rows(csv, file, choices, {column}, read_path), std::move(images),
                   "the manifest " + file};
-  choose_table_views(dataset, settings.default_view, file);
+  if (!settings.to_answer) choose_table_views(dataset, settings.default_view, file);
   return dataset;
 }
 

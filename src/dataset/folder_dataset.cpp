@@ -51,6 +51,19 @@ struct Listing {
   std::optional<Index> split_depth;  // of folders such as train/ and test/
 };
 
+// For samples that are only to be answered: each folder of images is one, at whatever depth. It has
+// a label if it also fits the `tree`.
+Layout folders_as_samples(const Layout& tree, const fs::path& top) {
+  const std::string own_name = fs::canonical(top).filename();
+  const auto parse = [=](const std::string& path) {
+    const std::size_t slash = path.rfind('/');
+    return RowNames{.sample = slash == path.npos ? own_name : path.substr(0, slash),
+                    .label = tree.parse(path).value_or(RowNames()).label,
+                    .view = std::string(without_extension(file_name(path)))};
+  };
+  return {"a folder for each sample", parse};
+}
+
 // The user's pattern, or else the layout of one of the paper's data sets, or else a tree of
 // folders.
 Layout choose_layout(const Listing& listing) {
@@ -66,7 +79,8 @@ Layout choose_layout(const Listing& listing) {
   const char* tree = "{label}/{sample}/{view}";
   if (listing.split_depth == 0) tree = "{split}/{label}/{sample}/{view}";
   if (listing.split_depth == 1) tree = "{label}/{split}/{sample}/{view}";
-  return pattern_layout(tree, listing.choices);
+  const Layout labelled = pattern_layout(tree, listing.choices);
+  return listing.choices.to_answer() ? folders_as_samples(labelled, listing.folder) : labelled;
 }
 
 // The names that the layout reads in a path, or nothing if it does not fit. Unless --column says
@@ -129,10 +143,12 @@ Names folders_left_empty(const Listing& listing, const Names& strays) {
 }
 
 // A stray is an image whose name does not fit the layout. An unused one fits, but is in no sample.
-Dataset read_names(const Listing& listing, const Layout& layout) {
+// Where a pattern names no view, an image is of the `default_view`.
+Dataset read_names(const Listing& listing, const Layout& layout, const std::string& default_view) {
   std::vector<ImageFile> images;
   Names strays, unused;
-  CatalogBuilder builder([&](Index i) { return images[i].path; });
+  bool lacks_views = false;
+  CatalogBuilder builder([&](Index i) { return images[i].path; }, !listing.choices.to_answer());
   for (const std::string& path : listing.paths) {
     std::optional<RowNames> names;
     try {
@@ -144,6 +160,8 @@ Dataset read_names(const Listing& listing, const Layout& layout) {
       (names ? unused : strays).push_back(path);
       continue;
     }
+    lacks_views = names->view.empty();
+    if (lacks_views) names->view = default_view;
     images.push_back({listing.folder / path});
     builder.add(*names);
   }
@@ -157,6 +175,9 @@ Dataset read_names(const Listing& listing, const Layout& layout) {
                     folders_left_empty(listing, strays));
   dataset.leave_out("images that do not fit " + layout.name, std::move(strays));
   dataset.leave_out("images that belong to no sample", std::move(unused));
+  if (lacks_views)
+    dataset.add_note(
+        concat(layout.name, " has no {view}, so each image is taken as `", default_view, '`'));
   return dataset;
 }
 
@@ -183,7 +204,9 @@ void renumber_rows(Dataset& dataset) {
 }  // namespace
 
 Dataset read_folder(const fs::path& folder, const DatasetSettings& settings) {
-  Listing listing{folder, {}, ColumnChoices(settings.columns), settings.pattern};
+  // Features fit a folder only if it is read as `embed` reads it.
+  const bool to_answer = settings.to_answer && settings.features.empty();
+  Listing listing{folder, {}, ColumnChoices(settings.columns, to_answer), settings.pattern};
   if (listing.choices.chosen("path")) throw UsageError("--column path needs a manifest");
   find_images(folder, "", {}, listing.paths);
   if (listing.paths.empty()) fail(folder.string(), ": it has no manifest.csv, and no image files");
@@ -191,7 +214,8 @@ Dataset read_folder(const fs::path& folder, const DatasetSettings& settings) {
   listing.split_depth = split_depth(listing.paths);
 
   const Layout layout = choose_layout(listing);
-  Dataset dataset = read_names(listing, layout);
+  Dataset dataset = read_names(listing, layout, settings.default_view);
+  if (to_answer) return dataset;
   if (layout.spare) layout.spare->refuse_look_alikes(dataset, listing.choices, layout.name);
   choose_folder_views(dataset, layout.views, settings.default_view, folder);
   const bool asked_for_split = lower_case(settings.pattern).find("{split}") != std::string::npos ||

@@ -61,7 +61,8 @@ Catalog read_rows(CsvReader& csv, const std::string& file, const ColumnChoices& 
   }
 
   std::vector<Index> rows;  // as a spreadsheet counts them, for messages
-  CatalogBuilder builder([&](Index i) { return concat(file, ", row ", rows[i]); });
+  CatalogBuilder builder([&](Index i) { return concat(file, ", row ", rows[i]); },
+                         !choices.to_answer());
   const auto cell = [&](Index i) { return columns[i] == kNone ? "" : csv.text(columns[i]); };
   while (csv.next()) {
     rows.push_back(csv.row());
@@ -71,7 +72,7 @@ Catalog read_rows(CsvReader& csv, const std::string& file, const ColumnChoices& 
   }
   if (rows.empty()) fail(file, ": there are no rows under the header");
   Catalog catalog = builder.finish();
-  check_spare_columns(catalog, spare, choices, file);
+  if (!choices.to_answer()) check_spare_columns(catalog, spare, choices, file);
   return catalog;
 }
 

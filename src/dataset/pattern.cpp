@@ -53,6 +53,7 @@ SpareColumns assign_roles(Pieces& pieces, const ColumnChoices& choices, const st
     if (!has_role && title != choices.title("sample")) spare.add(i, piece.text);
   }
   choices.require_among(titles, name);
+  if (choices.to_answer()) return spare;
   if (std::ranges::none_of(pieces, &Piece::label))
     throw UsageError("--pattern needs the field {label}");
   if (std::ranges::none_of(pieces, &Piece::view))

@@ -12,7 +12,8 @@ constexpr const char* kNameViews =
     "Name each file after its view, such as front.jpg and side.jpg, describe the names with "
     "--pattern, or list the images in a manifest.csv";
 
-// Puts the views in this order. Any that it does not name are dropped.
+// Puts the views in this order. Any that it does not name are dropped, and any that
+// are new are missing in every sample.
 void order_views(Catalog& catalog, const Names& order) {
   if (order == catalog.views) return;
   std::vector<Index> old_places;
@@ -21,7 +22,7 @@ void order_views(Catalog& catalog, const Names& order) {
   for (Sample& sample : catalog.samples) {
     const std::vector<Index> rows = sample.images;
     sample.images.clear();
-    for (const Index old : old_places) sample.images.push_back(rows[old]);
+    for (const Index old : old_places) sample.images.push_back(old < 0 ? kNone : rows[old]);
   }
   catalog.views = order;
 }
@@ -153,6 +154,21 @@ void choose_folder_views(Catalog& catalog, const Names& first, const std::string
   refuse_unshared_views(catalog, folder);
   make_default(catalog, default_view.empty() ? first_common_view(catalog, folder) : default_view);
   drop_samples_without_default(catalog);
+}
+
+void take_views_of_model(Catalog& catalog, const Names& views, const std::string& source) {
+  Names strange;
+  for (std::string& view : catalog.views) {
+    const auto known = std::ranges::find(views, name_key(view), name_key);
+    if (known == views.end()) strange.push_back(view);
+    if (known != views.end()) view = *known;
+  }
+  if (strange.size() == catalog.views.size()) {
+    fail(source, ": it has the views ", first_few(strange, 3), ", but the model has ",
+         joined(views), ". ", kNameViews, ". If each image is a sample, give --pattern '{sample}'");
+  }
+  catalog.leave_out("views that the model does not have", strange);
+  order_views(catalog, views);
 }
 
 }  // namespace mvtta

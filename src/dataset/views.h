@@ -16,4 +16,8 @@ void choose_table_views(Catalog& catalog, const std::string& default_view, const
 void choose_folder_views(Catalog& catalog, const Names& first, const std::string& default_view,
                          const std::string& folder);
 
+// For samples that a model is only to answer, which may lack any view. Gives them the model's
+// `views`, and leaves out any others. Fails if they have none of the model's.
+void take_views_of_model(Catalog& catalog, const Names& views, const std::string& source);
+
 }  // namespace mvtta

@@ -1,6 +1,8 @@
 // Backbone passes over image files, each done once and then found in the cache.
 #pragma once
 
+#include "core/lists.h"
+#include "core/progress.h"
 #include "features/feature_source.h"
 #include "features/network.h"
 #include "features/row_cache.h"
@@ -16,7 +18,7 @@ struct EmbedSettings {
 };
 
 // The images must have passed check_image_files. The rows that come back are mapped from the
-// cache, and stay valid as long as the Embedder. If all are there, the network is never compiled,
+// cache, and stay valid until release_rows(). If all are there, the network is never compiled,
 // and of the weights only `hash` and the sizes are read.
 class Embedder : public FeatureSource {
  public:
@@ -25,9 +27,20 @@ class Embedder : public FeatureSource {
   // One row [features] for each image, in the images' order.
   FloatRows features(std::span<const ImageFile> images);
 
+  // The same, but an image that cannot be decoded gets an empty row and an error. Given a
+  // `progress`, here and below, each image is a step of that, and no other bar is shown.
+  struct Attempt {
+    FloatRows rows;
+    Names errors;
+  };
+  Attempt try_features(std::span<const ImageFile> images, Progress* progress = nullptr);
+
   // The head's logits for each image after ODIN's nudge.
   FloatRows odin_logits(std::span<const ImageFile> images, const Head& head,
-                        const OdinSettings& odin = {});
+                        const OdinSettings& odin = {}, Progress* progress = nullptr);
+
+  // Frees the memory of all the rows that have come back.
+  void release_rows();
 
   FeatureRows features_of(const std::vector<ImageFile>& images,
                           const std::vector<Index>& chosen) override;
@@ -51,10 +64,11 @@ class Embedder : public FeatureSource {
 
   fs::path row_folder(const std::string& kind, const std::string& details) const;
   RowCache& cache_for(const std::string& kind, const std::string& details, Index width);
-  FloatRows rows(const std::string& task, const std::function<RowCache&()>& find_cache,
-                 std::span<const ImageFile> images, const Pass& pass);
-  FloatRows rows_on_this_device(const std::string& task, RowCache& cache,
-                                std::span<const ImageFile> images, const Pass& pass);
+  Attempt rows(const std::string& task, const std::function<RowCache&()>& find_cache,
+               std::span<const ImageFile> images, const Pass& pass, Progress* progress);
+  Attempt rows_on_this_device(const std::string& task, RowCache& cache,
+                              std::span<const ImageFile> images, const Pass& pass,
+                              Progress* progress);
 
   Backend& backend_;
   Weights weights_;

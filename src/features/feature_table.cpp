@@ -1,5 +1,7 @@
 #include "features/feature_table.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -72,11 +74,6 @@ std::vector<Kept> read_values(const fs::path& path, const NpyHeader& header, Ind
   return table;
 }
 
-NpyHeader read_header(const fs::path& path) {
-  const MappedFile file = map_file(path);
-  return naming_file(path, [&] { return parse_npy_header(file.bytes); });
-}
-
 // The first value that is not finite, or the end.
 auto first_fault(const std::vector<float>& values) {
   return std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
@@ -91,13 +88,41 @@ std::string describe_fault(const std::vector<float>& values) {
 
 }  // namespace
 
-FeatureTable::FeatureTable(const fs::path& path, Index rows, Index width) : path_(path) {
-  const NpyHeader header = read_header(path);
+FeatureFile::FeatureFile(const fs::path& path, Index rows, Index width)
+    : path_(path), file_(map_file(path)), rows_(rows) {
   naming_file(path, [&] {
-    require_floats(header);
-    width_ = count_columns(header.shape, rows);
+    header_ = parse_npy_header(file_.bytes);
+    require_floats(header_);
+    width_ = count_columns(header_.shape, rows);
     if (width > 0 && width_ != width)
       fail("its rows have ", width_, " columns, but the model was trained on ", width, " features");
+  });
+}
+
+std::vector<float> FeatureFile::row(Index row) const {
+  const Index size = header_.type->size;
+  std::vector<float> values(width_);
+  for (Index column = 0; column < width_; ++column) {
+    const Index place = header_.column_major ? column * rows_ + row : row * width_ + column;
+    const char* bytes = &file_.bytes[header_.size + place * size];
+    char swapped[sizeof(double)];
+    if (header_.big_endian) std::reverse_copy(bytes, bytes + size, swapped);
+    values[column] = header_.type->read(header_.big_endian ? swapped : bytes);
+  }
+  if (first_fault(values) == values.end()) return values;
+  fail(path_.string(), ": ", rows_ == 1 ? "it" : concat("row ", row), " has ",
+       describe_fault(values));
+}
+
+void FeatureFile::release_pages() const {
+  madvise(const_cast<char*>(file_.bytes.data()), file_.bytes.size(), MADV_DONTNEED);
+}
+
+FeatureTable::FeatureTable(const fs::path& path, Index rows, Index width) : path_(path) {
+  const FeatureFile file(path, rows, width);
+  const NpyHeader& header = file.header();
+  width_ = file.width();
+  naming_file(path, [&] {
     if (header.type->size == 2)
       halves_ = read_values<std::uint16_t, std::uint16_t>(path, header, rows, width_);
     if (header.type->size == 4) floats_ = read_values<float, float>(path, header, rows, width_);
@@ -125,12 +150,6 @@ void FeatureTable::check_and_identify(std::span<ImageFile> images) const {
        ", counting from 0, for the image ", images[row].name(),
        ". Rows that are not finite: ", count,
        ". A view that is missing needs no row, here or in the manifest");
-}
-
-std::vector<float> read_feature_row(const fs::path& path, Index width) {
-  std::vector<float> values = FeatureTable(path, 1, width)[0].values();
-  if (first_fault(values) != values.end()) fail(path.string(), ": it has ", describe_fault(values));
-  return values;
 }
 
 FeatureRows GivenFeatures::features_of(const std::vector<ImageFile>&,

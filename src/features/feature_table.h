@@ -4,14 +4,38 @@
 #include <filesystem>
 
 #include "features/feature_source.h"
+#include "formats/npy.h"
 
 namespace mvtta {
 
-// It takes the file's size in memory, or half of that for float64, which is narrowed to float32.
-class FeatureTable {
+// The file as it lies on disk, for reading some of its rows.
+class FeatureFile {
  public:
   // Refuses a file that does not have so many rows or, unless `width` is 0, so many columns.
-  FeatureTable(const std::filesystem::path& path, Index rows, Index width = 0);
+  FeatureFile(const std::filesystem::path& path, Index rows, Index width = 0);
+
+  const NpyHeader& header() const { return header_; }
+  Index width() const { return width_; }
+
+  // An Error if any value is not finite.
+  std::vector<float> row(Index row) const;
+
+  // Hands the memory of the rows that were read back to the system.
+  void release_pages() const;
+
+ private:
+  std::filesystem::path path_;
+  MappedFile file_;
+  NpyHeader header_;
+  Index rows_;
+  Index width_ = 0;
+};
+
+// The whole file. It takes the file's size in memory, or half of that for float64, which is
+// narrowed to float32.
+class FeatureTable {
+ public:
+  FeatureTable(const std::filesystem::path& path, Index rows, Index width = 0);  // as above
 
   Index width() const { return width_; }
   FeatureRow operator[](Index row) const;
@@ -26,9 +50,6 @@ class FeatureTable {
   std::vector<float> floats_;  // [rows, width]; one of these two is empty
   std::vector<std::uint16_t> halves_;
 };
-
-// The checked features of one image, from a file of one row.
-std::vector<float> read_feature_row(const std::filesystem::path& path, Index width);
 
 // A table in the place of a backbone.
 class GivenFeatures : public FeatureSource {

@@ -26,9 +26,17 @@ class RowCache {
   void add(const ContentHash& image, std::span<const float> row);
   void flush();
 
-  // A row that was found, or added and flushed. It stays valid as long as the cache.
+  // A row that was found, or added and flushed; any other that was looked for is empty. It stays
+  // valid until release().
   std::span<const float> row(const ContentHash& image) const {
-    return {rows_.at(image), static_cast<std::size_t>(width_)};
+    const float* values = rows_.at(image);
+    return {values, values == nullptr ? 0 : static_cast<std::size_t>(width_)};
+  }
+
+  // Frees the memory of all rows. Those on disk can be found again.
+  void release() {
+    rows_.clear();
+    packs_.clear();
   }
 
  private:

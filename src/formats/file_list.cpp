@@ -32,6 +32,11 @@ std::string fingerprint(const fs::path& file) {
   return stream.eof() ? hash.hex() : kNoFingerprint;
 }
 
+void refuse_foreign_file(const fs::path& file, Index more) {
+  fail(file.string(), " would be replaced, but mvtta did not write it, or it has been edited",
+       more > 0 ? concat(" (nor ", more, " more)") : "", ": choose another --out, or give --force");
+}
+
 bool is_taken(const fs::path& path) {
   std::error_code unknown;
   return fs::exists(fs::symlink_status(path, unknown));

@@ -18,6 +18,15 @@ inline const std::string kNoFingerprint(64, '-');
 // The SHA-256 of a plain file. Anything else, such as a link, has none.
 std::string fingerprint(const fs::path& file);
 
+// Whether the file is as the list says that we wrote it. We write nothing but plain files, so a
+// link in the place of one is the user's.
+inline bool is_ours(const FileList::value_type& file, const FileList& earlier) {
+  return file.second != kNoFingerprint && earlier.contains(file);
+}
+
+// The Error for a file that is in the way and is not ours, and for so many `more` like it.
+[[noreturn]] void refuse_foreign_file(const fs::path& file, Index more = 0);
+
 // Whether anything has this path, be it only a link that leads nowhere.
 bool is_taken(const fs::path& path);
 

@@ -29,11 +29,6 @@ bool holds_model(const fs::path& folder) {
          std::any_of(fs::directory_iterator(folder), {}, is_tensors);
 }
 
-// We write nothing but plain files, so a link in the place of one is the user's.
-bool is_ours(const FileList::value_type& file, const FileList& earlier) {
-  return file.second != kNoFingerprint && earlier.contains(file);
-}
-
 // Finds out beforehand what could stop a file from moving in or out.
 void check_path_is_clear(const fs::path& folder, const fs::path& name) {
   const fs::path file = folder / name;
@@ -188,10 +183,7 @@ FileList OutputFolder::files_in_the_way(const std::vector<fs::path>& names,
     if (!is_ours(*entry, earlier)) foreign.push_back(file);
   }
   if (foreign.empty() || force_) return replaced;
-  fail(foreign.front().string(),
-       " would be replaced, but mvtta did not write it, or it has been edited",
-       foreign.size() > 1 ? concat(" (nor ", foreign.size() - 1, " more)") : "",
-       ": choose another --out, or give --force");
+  refuse_foreign_file(foreign.front(), std::ssize(foreign) - 1);
 }
 
 void OutputFolder::expect(const std::vector<fs::path>& names) const {

@@ -38,16 +38,20 @@ std::string ImageFile::name() const {
   return row == 0 ? path : concat(path, " (manifest row ", row, ")");
 }
 
+void check_image_file(ImageFile& file, bool decode) {
+  with_bytes(file, [&](std::string_view bytes) {
+    file.header = check_image(bytes);
+    if (decode) decode_image(bytes, /*white_level=*/65535);
+    file.picture = file.content = Sha256().add(bytes).digest();
+  });
+}
+
 void check_image_files(std::span<ImageFile> files, bool decode) {
   std::vector<std::string> errors(files.size());
   Progress progress("Checking images", std::ssize(files));
   parallel_for(std::ssize(files), [&](Index i) {
     try {
-      with_bytes(files[i], [&](std::string_view bytes) {
-        files[i].header = check_image(bytes);
-        if (decode) decode_image(bytes, /*white_level=*/65535);
-        files[i].picture = files[i].content = Sha256().add(bytes).digest();
-      });
+      check_image_file(files[i], decode);
     } catch (const Error& error) {
       errors[i] = error.what();
     }

@@ -24,6 +24,7 @@ struct ImageFile {
 // Checks and hashes the files on all threads. The Error has a line for each bad one.
 // `decode` is slower, and also finds damage inside a JPEG's compressed data.
 void check_image_files(std::span<ImageFile> files, bool decode = false);
+void check_image_file(ImageFile& file, bool decode = false);
 
 // For checked files: a sentence if the centre crop drops much of the pictures, else nothing.
 std::string crop_note(std::span<const ImageFile> files);

@@ -9,6 +9,7 @@ namespace mvtta::job {
 Results evaluate(const JobOptions& options) {
   Model model = saved_model(options);
   model.use_metrics(options.settings);
+  model.use_tau(options.settings);
   const auto out = open_output(options, "evaluation");
   Workspace workspace(options, &model);
   if (out) guard_results(*out, options, workspace);

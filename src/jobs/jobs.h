@@ -4,6 +4,7 @@
 
 #include "jobs/options.h"
 #include "method/evaluation/paired.h"
+#include "predict/batches.h"
 #include "predict/predictor.h"
 #include "recipes/audit.h"
 
@@ -28,6 +29,9 @@ std::vector<AuditRow> audit(JobOptions options);
 
 // A saved model, ready to answer one sample after another.
 Predictor predict(const JobOptions& options);
+
+// A saved model's answer for each sample of the data, which needs no labels. `out` is a CSV file.
+std::vector<SampleAnswer> predict_data(const JobOptions& options);
 
 struct Embedded {
   Index images = 0;    // in this process's share

@@ -61,7 +61,7 @@ Model untrained_model(const JobOptions& options, const Settings& settings, Works
 }
 
 Names notes_on_model(const Settings& settings, const Dataset& data, const Split& split) {
-  Names notes = settings.notes_on_metrics();
+  Names notes;
   if (!tests_unseen_samples(settings, data, split)) {
     notes.emplace_back(
         "no `split` column marks the tested samples as \"test\", so the checkpoint may have been "
@@ -98,6 +98,7 @@ Results results_of(const JobOptions& options, const Experiment& experiment,
   if (model.white_level > 0) results.options.push_back(concat("--white-level ", model.white_level));
   if (model.settings.given_features)
     results.options.push_back("--features " + options.reading.features);
+  append(results.remarks.notes, model.settings.notes_on_metrics());
   results.set_evaluations(std::move(evaluations));
   if (model.settings.trains_head()) return results;
   const std::string note = order_note(results.set, results.overall.policy("single_view").decisions);

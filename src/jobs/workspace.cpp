@@ -47,21 +47,6 @@ void warn_of_options_for_images(const JobOptions& options) {
     warn_of_no_effect(is_given, option, "with --features, since no image is read");
 }
 
-// A model knows its training samples by what it read of them, so it must be given the same kind.
-void require_same_kind_of_data(const JobOptions& options, const Model& model) {
-  const bool has_features = !options.reading.features.empty();
-  if (model.settings.given_features && !has_features) {
-    throw UsageError(
-        "the model was trained on --features, so it has no backbone to read images "
-        "with: give the data's features with --features");
-  }
-  if (has_features && !model.settings.given_features) {
-    throw UsageError(
-        "the model was trained on images, and could not tell its training samples "
-        "among --features: give it the images, or train a model on the features");
-  }
-}
-
 // A folder's rows have each sample's default view first. So with another default view, nothing
 // tells whether the features were written in the old order or in the new.
 void check_order_of_folder(const JobOptions& options, Dataset& data) {
@@ -136,10 +121,15 @@ bool default_view_moves_rows(const JobOptions& options, const Dataset& data) {
   return read_folder(options.data, plain).views != data.views;
 }
 
-std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const Model* model) {
+Dataset list_features(const JobOptions& options) {
   warn_of_options_for_images(options);
   Dataset data = read_dataset(options.data, options.reading);
   if (data.images.front().row == 0) check_order_of_folder(options, data);
+  return data;
+}
+
+std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const Model* model) {
+  Dataset data = list_features(options);
   FeatureTable table(options.reading.features, std::ssize(data.images),
                      model != nullptr ? model->heads.front().inputs() : 0);
   table.check_and_identify(data.images);
@@ -148,6 +138,21 @@ std::pair<Dataset, FeatureTable> load_features(const JobOptions& options, const 
     data.sketches[i] = sketch_of(table[data.samples[i].images[kDefaultView]].values());
   });
   return {std::move(data), std::move(table)};
+}
+
+// A model knows its training samples by what it read of them, so it must be given the same kind.
+void require_same_kind_of_data(const JobOptions& options, const Model& model) {
+  const bool has_features = !options.reading.features.empty();
+  if (model.settings.given_features && !has_features) {
+    throw UsageError(
+        "the model was trained on --features, so it has no backbone to read images "
+        "with: give the data's features with --features");
+  }
+  if (has_features && !model.settings.given_features) {
+    throw UsageError(
+        "the model was trained on images, and could not tell its training samples "
+        "among --features: give it the images, or train a model on the features");
+  }
 }
 
 Workspace::Workspace(const JobOptions& given, const Model* model, bool for_a_split)
@@ -179,12 +184,12 @@ Embedder& Workspace::embedder() const {
   return *source->backbone();
 }
 
-void Workspace::for_each_input(const JobOptions& options,
-                               const std::function<void(const fs::path&)>& take) const {
+void for_each_input(const JobOptions& options, const Dataset& data, const Embedder* backbone,
+                    const std::function<void(const fs::path&)>& take) {
   for (const std::string& file : {options.reading.features, options.classes}) {
     if (!file.empty()) take(file);
   }
-  if (const Embedder* backbone = source->backbone()) {
+  if (backbone != nullptr) {
     for (const ImageFile& image : data.images) take(image.path);
     for (const std::string& file : backbone->weights().files) take(file);
   }

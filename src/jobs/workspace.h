@@ -29,9 +29,19 @@ Dataset load_images(const JobOptions& options, bool decode = false);
 // Whether the data is a folder without a manifest, whose rows --default-view puts in another order.
 bool default_view_moves_rows(const JobOptions& options, const Dataset& data);
 
+// Reads the data set whose images the rows of --features stand for.
+Dataset list_features(const JobOptions& options);
+
 // Reads the data set and the --features of its images, none of which is opened.
 std::pair<Dataset, FeatureTable> load_features(const JobOptions& options,
                                                const Model* model = nullptr);
+
+// A UsageError unless the model and the options both have --features, or both have images.
+void require_same_kind_of_data(const JobOptions& options, const Model& model);
+
+// Hands `take` each file that a job reads of its data and its `backbone`, which may be null.
+void for_each_input(const JobOptions& options, const Dataset& data, const Embedder* backbone,
+                    const std::function<void(const fs::path&)>& take);
 
 struct Workspace {
   // Without `for_a_split`, the data need not have two classes or two views. With it and a model,
@@ -44,7 +54,9 @@ struct Workspace {
 
   // Hands `take` each file that the job reads, none of which it may replace.
   void for_each_input(const JobOptions& options,
-                      const std::function<void(const fs::path&)>& take) const;
+                      const std::function<void(const fs::path&)>& take) const {
+    mvtta::for_each_input(options, data, source->backbone(), take);
+  }
 
   CacheTrimmer trimmer;  // first, so that it acts last
   std::unique_ptr<Backend> backend;

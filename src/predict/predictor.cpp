@@ -78,7 +78,7 @@ std::optional<OpenSample::View> Predictor::load(const GivenView& given) const {
         "each view as a .npy file of its ",
         width, " features");
   }
-  return OpenSample::View{.features = read_feature_row(given.file, width)};
+  return OpenSample::View{.features = FeatureFile(given.file, 1, width).row(0)};
 }
 
 void Predictor::store(const GivenViews& views, OpenSample& sample) const {

@@ -47,9 +47,6 @@ class Predictor {
   // The same for a sample that the caller keeps, so that several can be open at once.
   Answer give(const GivenViews& views, OpenSample& sample);
 
-  // Drops the present sample.
-  void forget() { present_ = {}; }
-
   const Model& model() const { return observer_.model(); }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/progress.h"
 #include "formats/sha256.h"
 #include "recipes/recipe.h"
 #include "weights_tools/fingerprint.h"
@@ -90,10 +91,28 @@ const Policy& Model::policy() const {
 
 void Model::use_metrics(const Settings& given) {
   Selection narrowed = selected();
+  const std::string headline = settings.metric;
   settings.change_metrics(given, std::vector(settings.metrics));
+  // Only a headline can be marked as set by hand, and no other row may pass for chosen.
+  if (settings.tau && !narrowed.own_policy && settings.metric != headline) {
+    settings.tau.reset();
+    if (std::erase(settings.metrics, headline) > 0)
+      warn(concat("the gate of ", headline, " is left out, since its tau was set by hand"));
+  }
   std::erase_if(narrowed.gates,
                 [&](const Gate& gate) { return position_of(gate.metric, settings.metrics) < 0; });
   selection = std::move(narrowed);
+}
+
+void Model::use_tau(const Settings& given) {
+  if (!given.tau) return;
+  settings.change_goals({.tau = given.tau});
+  Selection changed = selected();
+  if (changed.own_policy) changed.own_policy = changed.own_policy->with_threshold(*given.tau);
+  for (Gate& gate : changed.gates) {
+    if (!changed.own_policy && gate.name == settings.metric) gate.tau = *given.tau;
+  }
+  selection = std::move(changed);
 }
 
 Weights load_model_weights(const Model& model, const std::string& source) {

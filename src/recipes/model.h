@@ -59,6 +59,9 @@ struct Model {
 
   // Narrows the model to the `given` ones among the metrics that it has gates for.
   void use_metrics(const Settings& given);
+
+  // Gives the policy that answers the `given` tau, if there is one.
+  void use_tau(const Settings& given);
 };
 
 // Writes the model into `folder` of the output, which the caller then commits.

@@ -101,6 +101,7 @@ std::string describe(const Model& model) {
       {"training", model.training},
       {"split", {{"train", model.split[0]}, {"val", model.split[1]}, {"test", model.split[2]}}},
   };
+  if (model.settings.tau) json["options"]["tau"] = *model.settings.tau;
   if (model.selection) add_selection(json, *model.selection);
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -144,6 +145,7 @@ Model parse_model(Json json, const fs::path& folder) {
   Model model = {json.at("classes"),          json.at("views"),
                  json.at("options"),          json.at("weights"),
                  json.at("exif_orientation"), json.at("white_level")};
+  if (json.at("options").contains("tau")) model.settings.tau = json["options"]["tau"].get<double>();
   const Json& split = json.at("split");
   split.at("train").get_to(model.split[0]);
   split.at("val").get_to(model.split[1]);

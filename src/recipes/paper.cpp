@@ -43,7 +43,8 @@ Gate choose_gate(const Outputs& outputs, const Split& split, const std::string& 
 Selection select_views(const Outputs& outputs, const Split& split, const Settings& settings) {
   Selection selection;
   for (const std::string& metric : settings.metrics) {
-    selection.gates.push_back(choose_gate(outputs, split, metric));
+    Gate& gate = selection.gates.emplace_back(choose_gate(outputs, split, metric));
+    if (metric == settings.metric && settings.tau) gate.tau = *settings.tau;  // set by hand
   }
   // For comparison: the notebooks' other strategies, and the one view that is best for all classes.
   for (const Gate& variant : notebook_gates()) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 
+#include "core/error.h"
 #include "method/evaluation/results.h"
 #include "recipes/settings.h"
 
@@ -16,6 +17,11 @@ struct RecipePolicy : Policy {
   // Adds whatever it has to report besides its decisions, such as a curve or a note.
   virtual void add_results(const Outputs&, const Subset& test, const Settings&,
                            Evaluation&) const = 0;
+
+  // The same policy with its threshold set by hand, for --tau on a saved model.
+  virtual std::shared_ptr<RecipePolicy> with_threshold(double) const {
+    throw UsageError("--tau: the policy of this recipe has no threshold");
+  }
 
   // What `select` prints of it, as a line and as JSON.
   virtual std::string summary() const = 0;

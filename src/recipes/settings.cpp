@@ -35,6 +35,7 @@ Names Settings::changed_options() const {
   add(finetunes(), "--finetune", finetune);
   add(finetunes() && finetune_epochs > 0, "--finetune-epochs", finetune_epochs);
   add(finetunes() && finetune_rate > 0, "--finetune-rate", finetune_rate);
+  add(tau.has_value(), "--tau", tau.value_or(0));
   add(budget > 0, "--budget", budget);
   add(target_accuracy > 0, "--target-accuracy", target_accuracy);
   add(unknown_rate.has_value(), "--unknown-rate", allowed_unknown_rate());
@@ -45,8 +46,11 @@ Names Settings::changed_options() const {
 
 Names Settings::notes_on_metrics() const {
   Names notes;
-  for (const std::string& name : metric_names()) notes.push_back(why_off(name, *this));
-  std::erase(notes, "");
+  for (const std::string& name : metric_names()) {
+    if (position_of(name, metrics) >= 0) continue;
+    notes.push_back(why_off(name, *this));
+    if (notes.back().empty()) return {};
+  }
   return notes;
 }
 
@@ -78,7 +82,8 @@ void Settings::change_metrics(const Settings& given, const Names& available) {
 void Settings::change_goals(const Settings& given) {
   if (given.unknown_rate) unknown_rate = given.unknown_rate;
   if (!given.view_costs.empty()) view_costs = given.view_costs;
-  if (given.budget == 0 && given.target_accuracy == 0) return;
+  tau = given.tau;
+  if (!tau && given.budget == 0 && given.target_accuracy == 0) return;
   budget = given.budget;
   target_accuracy = given.target_accuracy;
 }

@@ -56,7 +56,8 @@ struct Settings {
   // Those that shape the model and are not at their defaults, as typed: "--budget 1.5".
   Names changed_options() const;
 
-  // A sentence for each metric that such a model cannot have, which says why.
+  // A sentence for each metric that such a model cannot have, which says why. There is none
+  // if any other metric is left out too, since then nobody expects them all.
   Names notes_on_metrics() const;
 
   // Checks `metrics` and `metric` against those that are `available`, and fills in what is empty:
@@ -66,7 +67,8 @@ struct Settings {
   // Takes over those of the two that are `given`, as when a saved model meets new options.
   void change_metrics(const Settings& given, const Names& available);
 
-  // Likewise for the costs, and for the budget and the target, which go together.
+  // Likewise for the costs, and for the budget and the target, which go together. A tau
+  // takes the place of those two, and lasts only until the next change.
   void change_goals(const Settings& given);
 };
 

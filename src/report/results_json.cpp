@@ -136,6 +136,7 @@ std::string selection_json(const Model& model) {
   }
   if (const auto& own = model.selected().own_policy)
     json["policies"][own->name] = own->summary_json();
+  json["tau_by_hand"] = model.settings.tau.has_value();
   return text_of(json);
 }
 

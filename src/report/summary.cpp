@@ -150,9 +150,12 @@ Table training_table(const std::vector<Epoch>& training) {
 }
 
 std::string selection_text(const Model& model) {
-  if (const auto& own = model.selected().own_policy) return own->summary();
+  if (const auto& own = model.selected().own_policy)
+    return own->summary() + (model.settings.tau ? "That threshold was set by hand\n" : "");
   std::string text;
-  Table taus = {"Stage 2: thresholds, chosen on validation samples", {"policy", "tau"}};
+  const std::string by_hand =
+      model.settings.tau ? concat(", but ", policy_title(model.settings.metric), "'s by hand") : "";
+  Table taus = {"Stage 2: thresholds, chosen on validation samples" + by_hand, {"policy", "tau"}};
   for (const Gate& gate : model.selected().gates) {
     taus.rows.push_back({policy_title(gate.name), significant_cell(gate.tau)});
     if (gate.name == model.settings.metric)

@@ -150,7 +150,8 @@ TEST_CASE_FIXTURE(FeatureJob, "what needs a backbone says why it is off") {
   options.settings.epochs = 1;
   const Results results = run_and_keep();
   CHECK(paper_metrics_in(results.overall) == Names{"entropy", "nll", "brier", "mcd", "gradnorm"});
-  CHECK(results.notes().front().starts_with("ODIN (odin) is off"));
+  CHECK(results.notes().back().starts_with("ODIN (odin) is off"));
+  CHECK(Settings{.metrics = {"entropy"}, .given_features = true}.notes_on_metrics().empty());
   CHECK(fails_with("no backbone", [&] { job::predict(options).give({{"front", {"photo.jpg"}}}); }));
   options.settings.metrics = {"odin"};
   CHECK(fails_with("is off", [&] { job::run(options); }));

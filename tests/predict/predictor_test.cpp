@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <iomanip>
 #include <sstream>
 
 #include "predict/prediction_stream.h"
@@ -33,6 +34,14 @@ Model curious_model(ToyJob& job) {
   model.selection->gates[0].ranking = Ranking(3, {2, 1});
   model.selection->gates[0].tau = -1;
   return model;
+}
+
+Names replies_to(Predictor& predictor, std::istream& in, const StreamSettings& settings = {}) {
+  std::stringstream out;
+  serve_predictions(predictor, in, out, settings);
+  Names replies;
+  for (std::string reply; std::getline(out, reply);) replies.push_back(reply);
+  return replies;
 }
 
 }  // namespace
@@ -112,10 +121,71 @@ TEST_CASE("the stream outlives bad lines, and never joins a view to the wrong sa
   std::stringstream in;
   std::stringstream out;
   for (const auto& exchange : dialogue) in << exchange.first << "\n\n";
-  CHECK(serve_predictions(predictor, in, out, false) == 6);
+  CHECK(serve_predictions(predictor, in, out) == 6);
   for (const auto& exchange : dialogue) {
     std::string reply;
     std::getline(out, reply);
     CHECK_MESSAGE(reply.find(exchange.second) != std::string::npos, reply);
   }
+}
+
+TEST_CASE("a view that was given but not asked for is named") {
+  ToyJob job;
+  Predictor predictor(job.backend, curious_model(job), job.weights);
+  const Answer answer = predict_from_files(
+      predictor, {{"front", job.path(0, 0)}, {"side", job.path(0, 1)}, {"top", job.path(0, 2)}});
+  CHECK(answer.views_ignored == Names{"side"});
+  CHECK(predict_from_files(predictor, {{"top", ""}}).views_ignored.empty());
+}
+
+TEST_CASE("only a policy that reads no uncertainty starts without the default view") {
+  ToyJob job;
+  Predictor gate(job.backend, curious_model(job), job.weights);
+  CHECK(fails_with("cannot be missing", [&] { predict_from_files(gate, {{"front", ""}}); }));
+
+  Predictor adaptive(job.backend, job.run({.recipe = "adaptive", .tau = -1}).model, job.weights);
+  CHECK(predict_from_files(adaptive, {{"front", ""}}).next_view == "side");
+  CHECK(predict_from_files(adaptive, {{"top", job.path(0, 2)}}).views_used == Names{"top"});
+  const Answer last = predict_from_files(adaptive, {{"side", job.path(0, 1)}});
+  CHECK(last.views_used == Names{"top", "side"});
+  CHECK(!last.next_view);
+  CHECK(fails_with("none of the views", [&] {
+    predict_from_files(adaptive, {{"front", ""}, {"side", ""}, {"top", ""}});
+  }));
+}
+
+TEST_CASE("samples that are interleaved under ids get the answers that they get alone") {
+  ToyJob job;
+  Predictor predictor(job.backend, curious_model(job), job.weights);
+  const std::vector<Index> samples = {0, 3, 4, 5, 6};
+  const Names ids = {"1", R"("1")", "2.5", R"("a b")", "null"};
+  std::stringstream in;
+  for (const Index view : {0, 2, 1}) {
+    for (Index i = 0; i < 5; ++i) {
+      in << R"({"id": )" << ids[i] << ", " << std::quoted(job.dataset.views[view]) << ": "
+         << std::quoted(job.path(samples[i], view)) << "}\n";
+    }
+    in << R"({"id": "stranger", "top": 7})" << '\n';
+  }
+  const Names replies = replies_to(predictor, in);
+  for (Index i = 0; i < 5; ++i) {
+    const Answer alone = step_through(predictor, job, samples[i]);
+    CHECK(replies[6 + i] == concat(R"({"id":)", ids[i], ',',
+                                   prediction_json(predictor.model(), alone, false).substr(1)));
+    CHECK(replies[12 + i].find(R"("views_ignored":["side"])") != std::string::npos);
+  }
+  CHECK(replies[5].starts_with(R"({"id":"stranger","error":"expected an object)"));
+}
+
+TEST_CASE("past its memory, a stream forgets the samples that have waited longest") {
+  ToyJob job;
+  Predictor predictor(job.backend, curious_model(job), job.weights);
+  std::stringstream in;
+  for (Index id = 0; id < 50; ++id)
+    in << R"({"id": )" << id << R"(, "front": )" << std::quoted(job.path(0, 0)) << "}\n";
+  for (const Index id : {0, 48})
+    in << R"({"id": )" << id << R"(, "top": )" << std::quoted(job.path(0, 2)) << "}\n";
+  const Names replies = replies_to(predictor, in, {.waiting_bytes = 20'000});
+  CHECK(replies[50].starts_with(R"({"id":0,"error")"));
+  CHECK(replies[51].starts_with(R"({"id":48,"label")"));
 }

@@ -60,6 +60,15 @@ std::string AdaptivePolicy::missed_target(const Settings& settings) const {
                 as_percent(assurance->accuracy));
 }
 
+// What was measured out of fold held only for the old price.
+std::shared_ptr<RecipePolicy> AdaptivePolicy::with_threshold(double new_price) const {
+  const auto policy = std::make_shared<AdaptivePolicy>(*this);
+  policy->price = new_price;
+  policy->expected = {};
+  policy->assurance.reset();
+  return policy;
+}
+
 std::string AdaptivePolicy::summary() const {
   return concat("Adaptive: a view is taken above the price ", price, ". Out of fold, that gives ",
                 as_percent(expected.accuracy), " accuracy at ",

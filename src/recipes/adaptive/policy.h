@@ -48,6 +48,7 @@ struct AdaptivePolicy : RecipePolicy {
   Probabilities belief(const Seen& seen) const override { return statistics.fuse(seen.logits); }
   Names explain(const Seen& seen, const SampleSet& names) const override;
   void add_results(const Outputs&, const Subset& test, const Settings&, Evaluation&) const override;
+  std::shared_ptr<RecipePolicy> with_threshold(double new_price) const override;
   std::string summary() const override;
   nlohmann::ordered_json summary_json() const override;
   nlohmann::json to_json() const override;

@@ -114,7 +114,9 @@ AdaptivePolicy choose_policy(const Outputs& outputs, const Subset& samples,
   policy.costs = view_costs(settings, outputs.set.views);
 
   const Trajectories trajectories(policy, outputs, samples);
-  policy.price = choose_price(trajectories, {settings.budget, settings.target_accuracy});
+  policy.price = settings.tau
+                     ? *settings.tau
+                     : choose_price(trajectories, {settings.budget, settings.target_accuracy});
   policy.expected = trajectories.point(policy.price);
   if (settings.target_accuracy > 0) policy.assurance = trajectories.assurance(policy.price);
   return policy;

@@ -75,7 +75,9 @@ Selection choose_views(Outputs& outputs, const Split& split, const Subset& sampl
 
   // For comparison, the paper's gates and the best fixed pair get these heads and this fusion.
   outputs.fusion = fusion_of(*policy);
-  return {select_views(outputs, split, settings).gates, rank_pairs(outputs, samples), policy};
+  Settings for_gates = settings;
+  for_gates.tau.reset();  // that is the price here
+  return {select_views(outputs, split, for_gates).gates, rank_pairs(outputs, samples), policy};
 }
 
 // A model that came from a file has none.
@@ -113,6 +115,15 @@ Evaluation score(const Outputs& given, const Split& split, const Settings& setti
   return evaluation;
 }
 
+void check_settings(const Settings& settings, const Names& views) {
+  view_costs(settings, views);
+  if (settings.tau && (settings.budget > 0 || settings.target_accuracy > 0)) {
+    throw UsageError(
+        "--tau sets the price of a view, which --budget and --target-accuracy would choose: give "
+        "one or the other");
+  }
+}
+
 void warn_of_idle_options(const Settings& given) {
   warn_of_no_effect(given.epochs > 0 && !given.finetunes(), "--epochs",
                     "on the adaptive recipe without --finetune");
@@ -135,8 +146,7 @@ extern const Recipe kAdaptiveRecipe = {
     .score = score,
     .adopt_head = adopt_head,
     .find_out_of_fold_logits = find_out_of_fold_logits,
-    .check_settings = [](const Settings& settings,
-                         const Names& views) { view_costs(settings, views); },
+    .check_settings = check_settings,
     .warn_of_idle_options = warn_of_idle_options,
     .backbone = parse_backbone("dinov2_s"),
     .several_depths = true,
