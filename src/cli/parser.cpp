@@ -1,6 +1,7 @@
 #include "cli/parser.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/version.h"
@@ -35,7 +36,8 @@ std::function<void()> remember_defaults(const std::vector<Command>& commands) {
 CLI::Validator within_range(const Option& option) {
   const auto check = [least = option.least, most = option.most](const std::string& text) {
     const double value = std::strtod(text.c_str(), nullptr);
-    if (!(value >= least)) return concat("must be at least ", least);
+    if (text.empty() || std::isnan(value)) return std::string("must be a number");
+    if (value < least) return concat("must be at least ", least);
     return value > most ? concat("must be at most ", most) : std::string();
   };
   return {check, ""};

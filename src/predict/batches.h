@@ -22,7 +22,7 @@ struct SampleAnswer {
 std::vector<SampleAnswer> answer_in_batches(const SampleSet& set, FeatureReader& reader,
                                             Observer& observer);
 
-// A header, and a row for each sample (see docs/predicting.md).
+// A header, and a row for each sample (see docs/many-samples.md).
 std::string answers_csv(const std::vector<SampleAnswer>& answers);
 
 }  // namespace mvtta

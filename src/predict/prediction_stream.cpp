@@ -111,7 +111,7 @@ class Dialogue {
   std::string id_key_ = "id";  // unless a view has that name
   OpenSamples waiting_;
   // A client may send views that were not asked for, so the latest answered samples stay too.
-  OpenSamples answered_{16'000'000};
+  OpenSamples answered_{128'000'000, /*most_samples=*/1000};
   bool has_warned_ = false;
 };
 

@@ -1,4 +1,4 @@
-// Predictions from paths, and as JSON (see docs/predicting.md).
+// Predictions from paths, and as JSON (see docs/many-samples.md).
 #pragma once
 
 #include <iosfwd>
