@@ -4,6 +4,7 @@
 #include "jobs/jobs.h"
 #include "report/results_json.h"
 #include "report/summary.h"
+#include "report/unknown.h"
 
 namespace mvtta::cli {
 namespace {
@@ -32,7 +33,8 @@ int train() {
 
 int select() {
   const Model model = job::select(given);
-  return print(json ? selection_json(model) : selection_text(model));
+  return print(json ? selection_json(model)
+                    : selection_text(model) + unknown_threshold_text(model));
 }
 
 int audit() {

@@ -33,6 +33,7 @@ std::string describe(const Answer& prediction) {
     return concat("Take the view ", prediction.next_view.value(), " next.");
   std::string answer = concat(prediction.label, " (", as_percent(prediction.probability), ", from ",
                               joined(prediction.views_used), ")");
+  if (prediction.decision == "unknown") return "Unknown. The nearest class: " + answer;
   if (!prediction.next_view) return answer;
   return concat("Take the view ", *prediction.next_view, " next. So far: ", answer);
 }

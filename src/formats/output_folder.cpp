@@ -60,6 +60,20 @@ void remove_abandoned_work(const fs::path& folder) {
   }
 }
 
+// Those lists lie in the folder of the `listed` file, or in the one above it.
+void add_to_lists_that_name(const fs::path& listed, const fs::path& file, const std::string& hash) {
+  const fs::path real = fs::weakly_canonical(fs::absolute(listed));
+  for (const fs::path& folder : {real.parent_path(), real.parent_path().parent_path()}) {
+    for (const char* kind : {"run", "evaluation", "model"}) {
+      const fs::path name = real.lexically_relative(folder);
+      FileList list = read_file_list(folder / list_name(kind), folder);
+      if (std::ranges::count(list, name, &FileList::value_type::first) == 0) continue;
+      list.emplace(fs::weakly_canonical(fs::absolute(file)).lexically_relative(folder), hash);
+      write_file(folder / list_name(kind), to_text(list));
+    }
+  }
+}
+
 [[noreturn]] void refuse_input(const fs::path& file) {
   fail(file.string(), " would be replaced, but this command reads it: choose another --out");
 }
@@ -230,17 +244,12 @@ void refuse_to_replace(const fs::path& out_file, const fs::path& input) {
 
 // The lists learn the new content first and keep the old, so a kill leaves the file ours.
 void update_output_file(const fs::path& file, std::string_view bytes) {
-  const fs::path real = fs::weakly_canonical(fs::absolute(file));
-  for (const fs::path& folder : {real.parent_path(), real.parent_path().parent_path()}) {
-    for (const char* kind : {"run", "evaluation", "model"}) {
-      const fs::path name = real.lexically_relative(folder);
-      FileList list = read_file_list(folder / list_name(kind), folder);
-      if (std::ranges::count(list, name, &FileList::value_type::first) == 0) continue;
-      list.emplace(name, sha256(bytes));
-      write_file(folder / list_name(kind), to_text(list));
-    }
-  }
+  add_to_lists_that_name(file, file, sha256(bytes));
   write_file(file, bytes);
+}
+
+void add_output_file(const fs::path& file, const fs::path& beside) {
+  add_to_lists_that_name(beside, file, fingerprint(file));
 }
 
 }  // namespace mvtta

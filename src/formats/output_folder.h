@@ -62,4 +62,7 @@ void refuse_to_replace(const fs::path& out_file, const fs::path& input);
 // Rewrites one file of an earlier output, such as model.json, so that it still counts as ours.
 void update_output_file(const fs::path& file, std::string_view bytes);
 
+// Makes a new file count as ours, in each earlier output that has the file `beside` it.
+void add_output_file(const fs::path& file, const fs::path& beside);
+
 }  // namespace mvtta

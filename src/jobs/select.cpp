@@ -12,6 +12,10 @@ Model select(const JobOptions& options) {
   model.settings.change_goals(options.settings);
   find_recipe(model.settings.recipe).check_settings(model.settings, model.views);
   Workspace workspace(options, &model);
+  if (const Names& lacking = workspace.unknown.classes; !lacking.empty()) {
+    fail(options.data, ": the model has no class \"", lacking.front(), "\", only ",
+         first_few(model.classes, 20), ". Only `evaluate` takes samples of other classes");
+  }
   Experiment experiment(workspace.data, *workspace.source,
                         recall_split(workspace.data, model.split), model);
   remark_on(workspace.data, {experiment.split}, {recall_note(workspace.data, model.split)});

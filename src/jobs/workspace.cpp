@@ -3,6 +3,7 @@
 #include "core/progress.h"
 #include "core/threads.h"
 #include "dataset/shared_images.h"
+#include "dataset/unknown_classes.h"
 #include "features/measurements.h"
 #include "formats/text.h"
 #include "recipes/recipe.h"
@@ -63,7 +64,8 @@ void check_order_of_folder(const JobOptions& options, Dataset& data) {
 }
 
 void prepare_for_split(Dataset& data, const Model* model) {
-  model != nullptr ? renumber(data, model->classes, model->views) : require_classes_and_views(data);
+  model != nullptr ? renumber(data, with_unknown_classes(model->classes, data), model->views)
+                   : require_classes_and_views(data);
   merge_groups_that_share_images(data);
 }
 
@@ -171,12 +173,14 @@ Workspace::Workspace(const JobOptions& given, const Model* model, bool for_a_spl
     source = std::make_unique<GivenFeatures>(*backend, std::move(table));
   }
   if (for_a_split) naming_file(options.data, [&] { prepare_for_split(data, model); });
-  if (source) return;
-  // The data is found sound before any checkpoint is downloaded.
-  source = std::make_unique<Embedder>(*backend, load_checkpoint(options, model),
-                                      embed_settings(options, model, data));
-  warn_of_no_effect(options.no_cache && options.cache_limit > 0, "--cache-limit",
-                    "with --no-cache");
+  if (!source) {  // the data is found sound before any checkpoint is downloaded
+    source = std::make_unique<Embedder>(*backend, load_checkpoint(options, model),
+                                        embed_settings(options, model, data));
+    warn_of_no_effect(options.no_cache && options.cache_limit > 0, "--cache-limit",
+                      "with --no-cache");
+  }
+  if (for_a_split && model != nullptr)
+    unknown = take_unknown_classes(data, std::ssize(model->classes));
 }
 
 Embedder& Workspace::embedder() const {

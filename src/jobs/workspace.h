@@ -61,6 +61,7 @@ struct Workspace {
   CacheTrimmer trimmer;  // first, so that it acts last
   std::unique_ptr<Backend> backend;
   Dataset data;
+  Dataset unknown;  // the samples of classes that the model lacks, which are not in `data`
   std::unique_ptr<FeatureSource> source;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "recipes/novelty/detector.h"
 
 namespace mvtta {
 namespace {
@@ -31,6 +32,16 @@ Names explain_last_view(const Model& model, const Seen& seen) {
         concat(policy.fusion_words(), ": ", likeliest_classes(policy.belief(seen), model.classes)));
   append(steps, policy.explain(seen, {model.classes, model.views}));
   return steps;
+}
+
+// A final answer is "unknown" if the views taken are too strange, whatever else it would have been.
+void add_novelty(const NoveltyDetector& detector, const std::vector<Index>& views,
+                 const std::vector<Observed>& taken, Answer& answer) {
+  FeatureRows features;
+  for (const Observed& view : taken) features.emplace_back(view->features);
+  const Novelty novelty = detector(views, features);
+  answer.novelty = novelty.value;
+  if (answer.decision && novelty.unknown) answer.decision = "unknown";
 }
 
 }  // namespace
@@ -76,8 +87,13 @@ Answer Inquiry::answer() const {
                    items_at(model.views, seen_.views)};
   if (wanted_ != kNone) answer.next_view = model.views[wanted_];
   if (wanted_ == kNone) answer.decision = model.policy().defers(seen_) ? "defer" : "answer";
-  for (Index i = 0; i < std::ssize(steps_); ++i)
-    answer.explanation += concat(i + 1, ". ", steps_[i], '\n');
+  Names steps = steps_;
+  if (model.detector) add_novelty(*model.detector, seen_.views, taken_, answer);
+  if (explain_ && answer.decision == "unknown")
+    steps.push_back(concat("Its novelty is ", with_decimals(answer.novelty.value(), 2), ", above ",
+                           with_decimals(model.detector->threshold, 2), ", so it is unknown"));
+  for (Index i = 0; i < std::ssize(steps); ++i)
+    answer.explanation += concat(i + 1, ". ", steps[i], '\n');
   return answer;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "recipes/adaptive/given_logits.h"
 #include "recipes/fine_tuning.h"
+#include "recipes/novelty/detector.h"
 #include "recipes/recipe.h"
 #include "recipes/uncertainty.h"
 
@@ -33,6 +35,7 @@ void Experiment::select() {
   }
   record_split(data, split.without_test(), model.split);  // the data may have grown since train()
   model.selection = find_recipe(model.settings.recipe).select(*this);
+  model.detector = std::make_shared<NoveltyDetector>(fit_detector(*this));
 }
 
 Evaluation Experiment::evaluate() {
@@ -40,6 +43,7 @@ Evaluation Experiment::evaluate() {
   require_test_samples(split);
   Evaluation evaluation = selection.evaluate(outputs({.test = split.test}), split, model.settings);
   evaluation.training = model.training;
+  evaluation.novelty = novelty_of(*this, evaluation.policy(model.policy().name).decisions);
   return evaluation;
 }
 
@@ -55,6 +59,11 @@ FeatureSource& Experiment::source() {
 
 FeatureRows Experiment::features(const std::vector<Index>& images) {
   return source().features_of(data.images, images);
+}
+
+Subset Experiment::calibration_samples() const {
+  if (!model.settings.trains_head()) return samples_to_fit_on(data, split);
+  return model.settings.finetunes() ? split.validation : split.train_and_validation();
 }
 
 void Experiment::fine_tune_backbone(const LabelledImages& training) {

@@ -25,6 +25,10 @@ class Experiment {
   FeatureRows features(const std::vector<Index>& images);
   LabelledRows examples(const LabelledImages& some) { return {features(some.images), some.labels}; }
 
+  // The samples whose out-of-fold results can be trusted. A backbone that was fine-tuned, or a
+  // checkpoint's own head, has seen the training samples, which leaves the validation samples.
+  Subset calibration_samples() const;
+
   // Goes on training the model's one head on these images, together with its backbone.
   void fine_tune_backbone(const LabelledImages& training);
 

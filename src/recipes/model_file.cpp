@@ -6,6 +6,7 @@
 #include "core/version.h"
 #include "formats/safetensors.h"
 #include "formats/sha256.h"
+#include "recipes/novelty/detector.h"
 #include "recipes/recipe.h"
 
 namespace mvtta {
@@ -28,6 +29,7 @@ using Json = nlohmann::json;
 constexpr Index kFormatVersion = 4;
 const std::string kDescription = "model.json";
 const std::string kBackbonePrefix = "backbone.";
+const std::string kNoveltyPrefix = "novelty.";
 
 std::string view_prefix(Index view) { return concat("view.", view, '.'); }
 
@@ -37,6 +39,7 @@ Tensors all_tensors(const Model& model) {
     for (const auto& [name, tensor] : tensors) all[prefix + name] = tensor;
   };
   add(kBackbonePrefix, model.backbone);
+  if (model.detector) add(kNoveltyPrefix, model.detector->tensors());
   for (Index view = 1; view < std::ssize(model.heads); ++view)
     add(view_prefix(view), model.head_of(view).tensors);
   return all;
@@ -103,18 +106,25 @@ std::string describe(const Model& model) {
   };
   if (model.settings.tau) json["options"]["tau"] = *model.settings.tau;
   if (model.selection) add_selection(json, *model.selection);
+  if (model.detector) json["novelty"] = model.detector->to_json();
+  if (model.settings.unknown_rate) json["options"]["unknown_rate"] = *model.settings.unknown_rate;
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-void read_tensors(const fs::path& file, Model& model) {
+void read_tensors(const Json& json, const fs::path& folder, Model& model) {
+  const fs::path file = folder / json.at("tensors").get<std::string>();
   Tensors tensors = read_safetensors(file).tensors;
   if (tensor_file_name(tensors) != file.filename()) fail(file.string(), " is damaged");
   model.backbone = take(tensors, kBackbonePrefix);
+  Tensors of_detector = take(tensors, kNoveltyPrefix);
   model.heads.resize(1);
   for (Index view = 1; tensors.contains(view_prefix(view) + "head.0.weight"); ++view) {
     model.heads.push_back({take(tensors, view_prefix(view))});
   }
   model.heads.front().tensors = std::move(tensors);
+  if (json.contains("novelty"))
+    model.detector = std::make_shared<NoveltyDetector>(
+        read_detector(json.at("novelty"), std::move(of_detector), model));
 }
 
 // Version 1 kept its split by names, and scaled each 16-bit image by itself.
@@ -153,7 +163,9 @@ Model parse_model(Json json, const fs::path& folder) {
 
   json.at("training").get_to(model.training);
   if (json.contains("selection")) model.selection = parse_selection(json, model);
-  read_tensors(folder / json.at("tensors").get<std::string>(), model);
+  read_tensors(json, folder, model);
+  if (json.at("options").contains("unknown_rate"))
+    model.settings.unknown_rate = json.at("options").at("unknown_rate").get<double>();
   json.at("dropout").get_to(model.heads.front().dropout);
   return model;
 }
@@ -166,10 +178,21 @@ void write_model(const OutputFolder& out, const fs::path& folder, const Model& m
   out.write(folder / kDescription, describe(model));
 }
 
+// The new tensors come first and the old go last, so that a kill leaves a whole model.
 void update_model(const fs::path& folder, const Model& model) {
-  const fs::path tensors = folder / tensor_file_name(all_tensors(model));
-  if (!fs::exists(tensors)) fail(folder.string(), ": the model has been replaced meanwhile");
+  Model saved = read_model(folder);
+  const fs::path old_file = folder / tensor_file_name(all_tensors(saved));
+  const Tensors tensors = all_tensors(model);
+  const fs::path new_file = folder / tensor_file_name(tensors);
+  saved.detector = model.detector;  // `select` changes no other tensors
+  if (tensor_file_name(all_tensors(saved)) != new_file.filename())
+    fail(folder.string(), ": the model has been replaced meanwhile");
+  if (new_file != old_file) {
+    write_safetensors(new_file, tensors);
+    add_output_file(new_file, folder / kDescription);
+  }
   update_output_file(folder / kDescription, describe(model));
+  if (new_file != old_file) fs::remove(old_file);
 }
 
 fs::path model_folder(const fs::path& path) {

@@ -7,6 +7,7 @@
 #include "report/per_class.h"
 #include "report/seeds.h"
 #include "report/summary.h"
+#include "report/unknown.h"
 
 namespace mvtta {
 namespace {
@@ -127,6 +128,7 @@ Report make_report(const Results& results, const Thumbnails& thumbnails) {
   save_latex_tables(page, results);
   add_per_class(page, results);
   add_mistakes(page, results);
+  add_unknown(page, results);
 
   add_training(page, results);
   return {

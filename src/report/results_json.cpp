@@ -4,6 +4,7 @@
 
 #include "report/per_class.h"
 #include "report/seeds.h"
+#include "report/unknown.h"
 
 namespace mvtta {
 
@@ -100,6 +101,7 @@ std::string results_json(const Results& results) {
   json.update(evaluation_json(results, results.overall, !results.folds.empty()));
   json["per_class"] = per_class_json(results);
   if (!results.seeds.empty()) json["seeds"] = seeds_json(results);
+  add_unknown(json, results);
   json["notes"] = results.notes();
   json["left_out"] = results.remarks.left_out;
   json["untested_classes"] = results.remarks.untested_classes;
@@ -137,6 +139,7 @@ std::string selection_json(const Model& model) {
   if (const auto& own = model.selected().own_policy)
     json["policies"][own->name] = own->summary_json();
   json["tau_by_hand"] = model.settings.tau.has_value();
+  if (model.detector) json["novelty"] = unknown_threshold_json(model);
   return text_of(json);
 }
 

@@ -8,6 +8,7 @@
 #include "formats/text.h"
 #include "recipes/recipe.h"
 #include "report/seeds.h"
+#include "report/unknown.h"
 
 namespace mvtta {
 namespace {
@@ -170,8 +171,10 @@ std::string results_text(const Results& results) {
   if (cost > 0 && std::abs(cost - results.overall.policy(results.headline).mean_views) > 1e-9) {
     text += concat("Its mean cost is ", decimal_cell(cost).text, '\n');
   }
+  for (const std::string& sentence : unknown_sentences(results)) text += sentence + '\n';
   for (const std::string& note : results.notes()) text += concat("Note: ", note, '\n');
   std::vector<Table> tables = {policy_table(results)};
+  append(tables, unknown_tables(results));
   for (const GateResult& gate : results.overall.gates) {
     if (gate.metric == results.headline && results.folds.empty() &&
         results.overall.samples.validation > 0) {

@@ -11,40 +11,60 @@ constexpr double kSmallestSize = 0.003;
 constexpr double kLargestSize = 30;
 constexpr double kLeastShare = 0.08;
 
-// For each feature x, the mean over the rows of term(x, its column).
+// For each of the first features x, the mean over the rows of term(x, its column).
 template <class Term>
-std::vector<double> column_means(const FeatureRows& rows, const Term& term) {
-  std::vector<double> means(rows.front().size());
+std::vector<double> column_means(const FeatureRows& rows, Index features, const Term& term) {
+  std::vector<double> means(features);
+  std::vector<float> values(features);
   for (const FeatureRow& row : rows) {
-    const std::vector<float> values = row.values();
-    for (Index d = 0; d < row.size(); ++d) means[d] += term(values[d], d);
+    row.copy_part(0, values);
+    for (Index d = 0; d < features; ++d) means[d] += term(values[d], d);
   }
   for (double& mean : means) mean /= rows.size();
   return means;
 }
 
+struct Columns {
+  std::vector<double> mean;  // [features], as is the variance
+  std::vector<double> variance;
+  double deviation = 0;  // the mean of the features' own
+};
+
+Columns measure_columns(const FeatureRows& rows, Index features) {
+  const std::vector<double> mean = column_means(rows, features, [](double x, Index) { return x; });
+  const auto squared = [&](double x, Index d) { return (x - mean[d]) * (x - mean[d]); };
+  Columns columns = {mean, column_means(rows, features, squared)};
+  for (const double own : columns.variance) columns.deviation += std::sqrt(own) / features;
+  return columns;
+}
+
+// A feature's own deviation is averaged with the mean one, so that a nearly dead feature is not
+// blown up.
+Rescaling rescaling_of(const Columns& columns) {
+  Rescaling rescaling = {{columns.mean.begin(), columns.mean.end()}};
+  for (const double own : columns.variance)
+    rescaling.spread.push_back(columns.deviation > 0 ? (std::sqrt(own) + columns.deviation) / 2
+                                                     : 1);
+  return rescaling;
+}
+
 }  // namespace
 
+Rescaling standardising(const FeatureRows& rows, Index features) {
+  return rescaling_of(measure_columns(rows, features));
+}
+
 std::optional<Rescaling> needed_rescaling(const FeatureRows& rows) {
-  const std::vector<double> mean = column_means(rows, [](double x, Index) { return x; });
-  const std::vector<double> variance =
-      column_means(rows, [&](double x, Index d) { return (x - mean[d]) * (x - mean[d]); });
+  const Columns columns = measure_columns(rows, rows.front().size());
+  const auto& [mean, variance, deviation] = columns;
   double mean_square = 0;
-  double deviation = 0;
-  for (Index d = 0; d < std::ssize(mean); ++d) {
+  for (Index d = 0; d < std::ssize(mean); ++d)
     mean_square += (variance[d] + mean[d] * mean[d]) / mean.size();
-    deviation += std::sqrt(variance[d]) / mean.size();
-  }
   const double size = std::sqrt(mean_square);
   const bool usual =
       size >= kSmallestSize && size <= kLargestSize && deviation >= kLeastShare * size;
   if (usual || deviation == 0) return std::nullopt;
-
-  // A feature's own deviation is averaged with the mean one, so that a nearly dead feature is not
-  // blown up.
-  Rescaling rescaling = {{mean.begin(), mean.end()}};
-  for (const double own : variance) rescaling.spread.push_back((std::sqrt(own) + deviation) / 2);
-  return rescaling;
+  return rescaling_of(columns);
 }
 
 // W (x - centre) / spread + b = (W / spread) x + (b - (W / spread) centre), for the first layer's

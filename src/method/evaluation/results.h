@@ -130,6 +130,8 @@ struct Results {
   // Under --seeds: the `overall` of the run with each seed from `seed` on, without its decisions.
   std::vector<Evaluation> seeds;
 
+  double unknown_rate = 0;  // that the model was given
+
   // Null unless some test samples are of classes that the model lacks. No other figure counts them.
   std::shared_ptr<const UnknownResult> unknown;
 

@@ -16,14 +16,6 @@
 namespace mvtta {
 namespace {
 
-// The samples whose out-of-fold logits can be trusted. A fine-tuned backbone has seen the training
-// samples, which leaves the validation samples.
-Subset calibration_samples(const Experiment& experiment) {
-  const Split& split = experiment.split;
-  if (!experiment.model.settings.trains_head()) return samples_to_fit_on(experiment.data, split);
-  return experiment.model.settings.finetunes() ? split.validation : split.train_and_validation();
-}
-
 // The sections of a row that the heads read. The user's own features are one section.
 std::vector<Section> sections_to_read(const Experiment& experiment) {
   if (experiment.checkpoint() == nullptr) return {};
@@ -43,7 +35,7 @@ ViewHeads fit_heads(Experiment& experiment) {
   FeatureRows features(experiment.data.images.size());
   for (Index i = 0; i < std::ssize(images); ++i) features[images[i]] = found[i];
   return train_view_heads(experiment.backend(), experiment.data, samples, features,
-                          experiment.model.settings, calibration_samples(experiment),
+                          experiment.model.settings, experiment.calibration_samples(),
                           sections_to_read(experiment));
 }
 
@@ -63,7 +55,8 @@ void train(Experiment& experiment) {
 void adopt_head(Experiment& experiment) {
   const Matrix logits = experiment.logits_of(experiment.split.without_test());
   std::vector<Head>& heads = experiment.model.heads;
-  heads = calibrated_heads(heads.front(), experiment.data, logits, calibration_samples(experiment));
+  heads =
+      calibrated_heads(heads.front(), experiment.data, logits, experiment.calibration_samples());
 }
 
 // The outputs must be calibrated, and out of fold for `samples`. They are given the policy's
@@ -91,7 +84,7 @@ Selection select(Experiment& experiment) {
   find_out_of_fold_logits(experiment);
   Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
   Outputs outputs = experiment.outputs(split, std::move(logits));
-  return choose_views(outputs, split, calibration_samples(experiment), experiment.model.settings);
+  return choose_views(outputs, split, experiment.calibration_samples(), experiment.model.settings);
 }
 
 // For a model that is taken as it is.
