@@ -19,13 +19,15 @@ COLUMNS = 768
 ROWS_AT_ONCE = 10_000
 
 
-def write_data(folder: Path, rows: int, views: int, classes: int, kind: str) -> None:
+def write_data(
+    folder: Path, rows: int, views: int, classes: int, kind: str, columns: int = COLUMNS
+) -> None:
     """Writes a manifest, and features that are noise around a centre for each class."""
     random = np.random.default_rng(0)
-    centres = 0.1 * random.standard_normal((classes, COLUMNS), dtype=np.float32)
+    centres = 0.1 * random.standard_normal((classes, columns), dtype=np.float32)
     labels = np.arange(rows) // views % classes
     dtype, _, order = kind.partition("-")
-    table = np.empty((rows, COLUMNS), dtype, order="F" if order else "C")
+    table = np.empty((rows, columns), dtype, order="F" if order else "C")
     for first in range(0, rows, ROWS_AT_ONCE):
         some = centres[labels[first : first + ROWS_AT_ONCE]]
         table[first : first + len(some)] = some + random.standard_normal(some.shape, np.float32)

@@ -35,6 +35,8 @@ Outputs every_output(Experiment& experiment, const Split& samples, bool odin_eve
     std::vector<double>& column = outputs.uncertainties[name];
     column.assign(values.size(), NAN);
     for (const Index image : images) column[image] = values[image];
+    if (metric.needs == Needs::kDropoutPasses && experiment.model.heads.front().dropout > 0)
+      experiment.measured[name] = values;
   }
   return outputs;
 }

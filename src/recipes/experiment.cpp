@@ -108,6 +108,7 @@ Outputs Experiment::outputs(const Split& samples, Matrix logits) {
 
 std::vector<double> Experiment::uncertainties(const Metric& metric, const Split& samples,
                                               const Matrix& logits) {
+  if (measured.contains(metric.name)) return measured.at(metric.name);
   return uncertainties_of(metric, images_to_score(data, samples), logits);
 }
 

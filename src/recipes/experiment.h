@@ -54,6 +54,10 @@ class Experiment {
   // Logits [images, classes] that a recipe's `train` may leave for its `select`.
   Matrix out_of_fold_logits;
 
+  // Under a metric's name, its values for all of the split's images, where they were slow to
+  // measure and depend on no logits. `uncertainties` gives these rather than measure them again.
+  std::map<std::string, std::vector<double>> measured;
+
  private:
   // The job's source of features, or else the model's fine-tuned backbone.
   FeatureSource& source();

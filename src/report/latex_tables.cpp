@@ -9,9 +9,9 @@ namespace {
 
 // A table travels without the report, so its caption must say all that its reader needs.
 std::string latex_remark(const Results& results) {
-  std::string text =
-      concat("Accuracy in percent, which that choice makes too high a guess for new data. ",
-             setting(results), '.');
+  std::string text = concat(
+      "Accuracies are in percent, and those at the best tau are too high a guess for new data. ",
+      setting(results), '.');
   if (!results.follows_paper()) {
     text += concat(" The logits and their fusion are those of the ", results.recipe,
                    " recipe, so this is neither the paper's method nor that recipe's own policy.");

@@ -15,6 +15,9 @@ namespace {
 // A column with longer text than this, in letters, breaks its lines.
 constexpr Index kLongestUnbrokenCell = 30;
 
+// pdfLaTeX knows these, but stops at them unless its font has the encoding T1.
+constexpr std::string_view kOnlyInT1 = "ĄąĘęĮįŲųǪǫ˛ÐðÞþĐđŊŋ«»‹›‚„";
+
 // What TeX would obey, or print as another sign. After the \\ that ends a row, it also obeys [ and
 // *. Babel makes " a command in many languages.
 const std::map<char, std::string> kLatexSpellings = {
@@ -32,7 +35,7 @@ const std::map<char, std::string> kLatexSpellings = {
     {'>', R"(\textgreater{})"},
     {'|', R"(\textbar{})"},
     {'`', R"(\textasciigrave{})"},
-    {'\'', R"(\textquotesingle{})"},
+
     {'"', R"(\texttt{\symbol{34}})"},
     {'[', "{[}"},
     {']', "{]}"},
@@ -44,7 +47,9 @@ std::string latex_text(std::string_view text) {
   std::string safe;
   for (const Character& character : characters(text)) {
     const char first = character.bytes.front();
-    if ((first == '-' || first == ',') && safe.ends_with(first)) safe += "{}";  // -- is a dash
+    // Two of these would merge into one sign, as -- does into a dash.
+    if (std::string_view("-,'").find(first) != std::string_view::npos && safe.ends_with(first))
+      safe += "{}";
     const auto spelling = kLatexSpellings.find(first);
     safe += spelling != kLatexSpellings.end() ? spelling->second : character.bytes;
   }
@@ -59,6 +64,11 @@ std::string stand_ins(const std::string& texts) {
     if (character.code > 127) beyond_ascii[character.code] = character.bytes;
   }
   std::string lines;
+  const auto needs_t1 = [](const auto& entry) {
+    return kOnlyInT1.find(entry.second) != std::string_view::npos;
+  };
+  if (std::ranges::any_of(beyond_ascii, needs_t1))
+    lines = "\\ifdefined\\Umathcode\\else\\fontencoding{T1}\\selectfont\\fi\n";
   for (const auto& [code, bytes] : beyond_ascii) {
     const std::string name = concat(R"(\csname u8:\detokenize{)", bytes, R"(}\endcsname)");
     lines += concat(R"(\expandafter\providecommand)", name, "{{[U+", std::hex, std::uppercase,
