@@ -78,7 +78,7 @@ class ProgramOnTrial : public Program {
   void run() override {
     if (on_trial_ == nullptr) return program_->run();
     note_variables();
-    const CrossCheck check = cross_check(*on_trial_, graph_, backend_.precision());
+    const CrossCheck check = cross_check(*on_trial_, graph_);
     if (!check.fault.empty()) {
       run_on(backend_.give_up(check.fault));
     } else if (check.conclusive) {

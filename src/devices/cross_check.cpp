@@ -55,10 +55,10 @@ bool is_zero(const Tensor& tensor) {
 
 class Checker {
  public:
-  Checker(const Graph& graph, Precision precision)
+  Checker(const Graph& graph, bool in_16_bits)
       : whole_(graph),
         graph_(for_two_images(graph)),
-        in_16_bits_(precision == Precision::kFast && takes_images(graph) && !trains(graph)),
+        in_16_bits_(in_16_bits),
         last_reader_(graph.size(), kAbsent) {
     for (Value value = 0; value < graph.size(); ++value) {
       for (const Value input : graph[value].inputs) {
@@ -177,8 +177,8 @@ bool takes_images(const Graph& graph) {
       graph.nodes, [](const Node& node) { return node.is<op::Input>() && node.shape.size() == 4; });
 }
 
-CrossCheck cross_check(GpuProgram& program, const Graph& graph, Precision precision) {
-  Checker checker(graph, precision);
+CrossCheck cross_check(GpuProgram& program, const Graph& graph) {
+  Checker checker(graph, program.uses_16_bits());
   program.run_watched([&](Value value, const auto& peek) { checker.check_layer(value, peek); });
   if (!trains(graph)) checker.check_replay(program);  // A second run would be a second step.
   checker.check_features();

@@ -21,6 +21,6 @@ struct CrossCheck {
 };
 
 // `program` is `graph` on the GPU, with its inputs written. Afterwards it has run.
-CrossCheck cross_check(GpuProgram& program, const Graph& graph, Precision precision);
+CrossCheck cross_check(GpuProgram& program, const Graph& graph);
 
 }  // namespace mvtta

@@ -9,6 +9,7 @@
 #include "core/random.h"
 #include "core/threads.h"
 #include "devices/selftest.h"
+#include "graph/gradient.h"
 #include "support/files.h"
 #include "training/fine_tuner.h"
 #include "training/head_runner.h"
@@ -18,14 +19,15 @@ namespace {
 
 // Ends the program with CTest's status for "skipped" where there is no GPU.
 std::unique_ptr<Backend> gpu(Precision precision = Precision::kStrict,
-                             CudaProducts products = CudaProducts::kLibraries) {
+                             CudaProducts products = CudaProducts::kLibraries,
+                             Index convolution_bytes = kConvolutionBytes) {
   const std::string reason = search_for_gpu().problem;
   if (!reason.empty()) {
     std::printf("skipped: %s\n", reason.c_str());
     std::exit(77);
   }
   set_thread_count(1);  // ThreadSanitizer cannot see the ordering inside the uninstrumented pool.
-  return make_cuda_backend(precision, products);
+  return make_cuda_backend(precision, products, convolution_bytes);
 }
 
 void check_report(const Backend& backend, const CaseReport& report) {
@@ -71,6 +73,27 @@ TEST_CASE("ODIN's scaled gradient survives 16 bits") {
                                    backend->gradient_scale());
     const Tensors image = {{"image", Random(2).tensor({1, 64, 64, 3}, -2, 2)}};
     check_report(*backend, check_case(*backend, {"tiny " + to_string(backbone), graph, image}));
+  }
+}
+
+TEST_CASE("convolutions that take a few images at a time") {
+  Random random(2);
+  Graph graph;
+  const auto conv = [&](Value x, Index stride) {
+    const Value weight = graph.constant(random.tensor({8, 8, 3, 3}, -0.2F, 0.2F));
+    return layer::conv(graph, x, weight, kAbsent, stride, 1);
+  };
+  const Value x = graph.input("x", {3, 6, 6, 8});
+  const Value first = layer::relu(graph, conv(x, 1));
+  const Value second = layer::relu(graph, layer::add(graph, conv(first, 1), first));
+  const Value y = conv(second, 2);
+  const Value dy = graph.constant(random.tensor(graph[y].shape, -1, 1));
+  graph.outputs = {{"y", y}, {"dx", append_gradient(graph, y, dy, {x}).front()}};
+  const OpCase block = {"block", graph, {{"x", random.tensor(graph[x].shape, -1, 1)}}};
+  // These split the three images into two and one: first for patches, and then for Winograd's way.
+  for (const Index bytes : {5'000, 20'000}) {
+    const auto backend = gpu(Precision::kStrict, CudaProducts::kLibraries, bytes);
+    check_report(*backend, check_case(*backend, block));
   }
 }
 

@@ -11,7 +11,7 @@ GpuSearch search_for_gpu() {
       true};
 }
 
-std::unique_ptr<GpuBackend> make_cuda_backend(Precision, CudaProducts) {
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision, CudaProducts, Index) {
   fail(search_for_gpu().problem);
 }
 

@@ -8,11 +8,9 @@
 namespace mvtta::cuda {
 namespace {
 
-// The matrices are several times as large as the images, so they are made for a few at a time.
-constexpr Index kMatrixBytes = 512 << 20;
-
-int images_at_once(const Convolution& c, Index bytes_for_each) {
-  const Index parts = (c.window.n * bytes_for_each + kMatrixBytes - 1) / kMatrixBytes;
+// Splits the batch into equal parts, each of about `most_bytes`.
+int images_at_once(const Convolution& c, Index bytes_for_each, Index most_bytes) {
+  const Index parts = (c.window.n * bytes_for_each + most_bytes - 1) / most_bytes;
   return static_cast<int>((c.window.n + parts - 1) / parts);
 }
 
@@ -62,7 +60,8 @@ Step Products::by_patches(Context context, const Convolution& convolution,
   const int length = padded(patch_length(w));
   const Index bytes_for_each = Index{w.out_height} * w.out_width * length * size_of(context.type);
   const bool sums_over_images = c.result == Convolution::kWeightGradient;
-  const int images = sums_over_images ? w.n : images_at_once(c, bytes_for_each);
+  const int images =
+      sums_over_images ? w.n : images_at_once(c, bytes_for_each, device_.convolution_bytes);
   if (images * bytes_for_each / size_of(context.type) > kMaxElements) throw std::bad_alloc();
   const Memory memory = matrices_.at_least(images * bytes_for_each);
   void* patches = memory.get();
@@ -101,7 +100,8 @@ Step Products::by_winograd(Context context, const Convolution& convolution,
   const int inputs = forward ? w.channels : c.outputs, outputs = forward ? c.outputs : w.channels;
   constexpr Index kPointBytes = kWinogradPoints * sizeof(float);
   const Index channel_bytes = Tiling{1, w.height, w.width}.tiles() * kPointBytes;
-  const int images = images_at_once(c, channel_bytes * (inputs + outputs));
+  const int images =
+      images_at_once(c, channel_bytes * (inputs + outputs), device_.convolution_bytes);
   const Memory memory = matrices_.at_least(images * channel_bytes * (inputs + outputs));
   void* before = memory.get();
   void* after = advanced(before, images * channel_bytes * inputs);

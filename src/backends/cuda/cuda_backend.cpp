@@ -45,7 +45,9 @@ void load(std::optional<Library>& library, const char* otherwise, Arguments... a
 
 class CudaBackend : public GpuBackend {
  public:
-  CudaBackend(Precision precision, CudaProducts products) : precision_(precision) {
+  CudaBackend(Precision precision, CudaProducts products, Index convolution_bytes)
+      : precision_(precision) {
+    device_.convolution_bytes = convolution_bytes;
     int count = 0;
     CHECK_CUDA(cudaGetDeviceCount, &count);
     device_.number = local_rank() % count;
@@ -119,10 +121,11 @@ GpuSearch search_for_gpu() {
           status == cudaErrorNoDevice || status == cudaErrorStubLibrary};
 }
 
-std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products) {
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products,
+                                              Index convolution_bytes) {
   const std::string problem = search_for_gpu().problem;
   if (!problem.empty()) fail(problem);
-  return std::make_unique<cuda::CudaBackend>(precision, products);
+  return std::make_unique<cuda::CudaBackend>(precision, products, convolution_bytes);
 }
 
 }  // namespace mvtta

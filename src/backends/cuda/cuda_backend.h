@@ -16,6 +16,9 @@ class GpuProgram : public Program {
   // A run with the same kernels and memory as any other. `look` is called after each node but
   // the Constants.
   virtual void run_watched(const std::function<void(Value, const Peek&)>& look) = 0;
+
+  // Whether any of its values is kept in 16 bits.
+  virtual bool uses_16_bits() const = 0;
 };
 
 class GpuBackend : public Backend {
@@ -40,7 +43,12 @@ struct GpuSearch {
 
 GpuSearch search_for_gpu();
 
+// A convolution's patches or tiles are several times as large as its images. So they are made for a
+// few images at a time, in about this much memory.
+constexpr Index kConvolutionBytes = 512 << 20;
+
 // Under mpirun or srun, the ranks on a machine take its GPUs in turn.
-std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products);
+std::unique_ptr<GpuBackend> make_cuda_backend(Precision precision, CudaProducts products,
+                                              Index convolution_bytes = kConvolutionBytes);
 
 }  // namespace mvtta

@@ -18,6 +18,7 @@ struct Device {
   std::optional<Cublas> cublas;
   std::optional<Cudnn> cudnn;
   Constants constants;
+  Index convolution_bytes = 0;     // as in make_cuda_backend()
   std::set<std::string> reported;  // so that each warning is given once
 
   // CUDA keeps the current device for each host thread.

@@ -130,6 +130,8 @@ class CudaProgram : public GpuProgram {
     });
   }
 
+  bool uses_16_bits() const override { return has_half_; }
+
   void read(Value value, std::span<float> result) override {
     device_.select();
     download(lowered_.ports.at(value), 0, std::as_writable_bytes(result));
