@@ -112,7 +112,7 @@ Options with_shared(Options own, const std::string& names) {
       {"<images>", "<data> <network> --cache --no-cache --cache-limit"},
       {"<features>", "<images> --features"},
       {"<metrics>", "--metrics --metric --tau"},
-      {"<goals>", "--budget --target-accuracy --view-cost"},
+      {"<goals>", "--budget --target-accuracy --view-cost --max-error --confidence"},
       {"<training>",
        "--recipe --head --classes --epochs --seed --without <goals> --finetune --finetune-epochs "
        "--finetune-rate"},

@@ -34,6 +34,7 @@ std::string describe(const Answer& prediction) {
   std::string answer = concat(prediction.label, " (", as_percent(prediction.probability), ", from ",
                               joined(prediction.views_used), ")");
   if (prediction.decision == "unknown") return "Unknown. The nearest class: " + answer;
+  if (prediction.decision == "defer") return "Deferred: hand it to a person. Best guess: " + answer;
   if (!prediction.next_view) return answer;
   return concat("Take the view ", *prediction.next_view, " next. So far: ", answer);
 }

@@ -3,6 +3,7 @@
 #include "core/progress.h"
 #include "dataset/remarks.h"
 #include "recipes/checkpoint_classes.h"
+#include "recipes/promise.h"
 #include "recipes/recipe.h"
 #include "weights_tools/weights_file.h"
 
@@ -44,6 +45,7 @@ Settings settled(const JobOptions& options, bool several_heads) {
   check_head_and_backbone(settings, options);
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
+  warn_of_idle_confidence(settings, settings);
   warn_of_no_effect(!settings.finetunes() && settings.finetune_epochs > 0, "--finetune-epochs",
                     "without --finetune");
   warn_of_no_effect(!settings.finetunes() && settings.finetune_rate > 0, "--finetune-rate",

@@ -5,6 +5,7 @@
 #include "formats/text.h"
 #include "jobs/jobs.h"
 #include "jobs/models.h"
+#include "recipes/promise.h"
 
 namespace mvtta::job {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 Model answering_model(const JobOptions& options) {
   Model model = saved_model(options);
   model.use_metrics(options.settings);
+  warn_if_not_certified(model);
   model.use_tau(options.settings);
   return model;
 }

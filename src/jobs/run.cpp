@@ -6,6 +6,8 @@
 #include "jobs/jobs.h"
 #include "jobs/models.h"
 #include "jobs/results_folder.h"
+#include "method/promise/selective.h"
+#include "recipes/promise.h"
 
 namespace mvtta::job {
 namespace {
@@ -41,6 +43,7 @@ Results run_with_one_seed(const JobOptions& options, Workspace& workspace, const
     const Split all = {united({splits[0].train, splits[0].test}), splits[0].validation};
     experiment.emplace(data, *workspace.source, all, untrained).train();
     experiment->select();
+    warn_if_not_certified(experiment->model);
   }
   write_model(*out, "model", experiment->model);
   return results;
@@ -50,6 +53,10 @@ Results run_with_one_seed(const JobOptions& options, Workspace& workspace, const
 Evaluation figures_alone(Evaluation evaluation) {
   for (PolicyResult& policy : evaluation.policies) policy.decisions = Decisions();
   evaluation.novelty.clear();
+  if (evaluation.selective) {
+    evaluation.selective = std::make_shared<SelectiveResult>(*evaluation.selective);
+    evaluation.selective->decisions = Decisions();
+  }
   return evaluation;
 }
 

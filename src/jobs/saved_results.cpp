@@ -67,7 +67,10 @@ std::vector<SavedAnswer> read_predictions(const fs::path& file, Names views) {
   const std::string text = read_file(file);
   CsvReader csv(text, file, titles);
   std::vector<Index> columns;
-  for (const std::string& title : titles) columns.push_back(*csv.column(title));
+  // Under --max-error, the answers that results.json's `policies` describe have columns of their
+  // own.
+  for (const std::string& title : titles)
+    columns.push_back(csv.column("headline_" + title).value_or(*csv.column(title)));
   std::vector<SavedAnswer> answers;
   while (csv.next()) {
     const Names cells = items_at(csv.fields(), columns);

@@ -8,6 +8,7 @@
 #include "dataset/remarks.h"
 #include "jobs/jobs.h"
 #include "jobs/results_folder.h"
+#include "recipes/promise.h"
 #include "recipes/recipe.h"
 
 namespace mvtta::job {
@@ -78,6 +79,7 @@ Results score_table(LogitTable table, const JobOptions& options) {
   Settings settings = options.settings;
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
+  warn_of_idle_confidence(settings, settings);
   const bool has_validation =
       std::ranges::count(table.samples, GivenSplit::kVal, &Sample::split) > 0;
   warn_of_no_effect(has_validation && settings.seed != 0, "--seed",
@@ -99,6 +101,7 @@ Results score_table(LogitTable table, const JobOptions& options) {
                      .test_samples_unseen = table.has_split(),
                      .remarks = remark_on(table, splits, {table.has_split() ? "" : caveat})};
   require_test_samples(splits.front());
+  settings.unknown_rate = 0;  // without features, no sample is called unknown
 
   std::vector<Evaluation> evaluations(splits.size());
   std::ranges::transform(splits, evaluations.begin(), [&](const Split& split) {

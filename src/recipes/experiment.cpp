@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "method/promise/selective.h"
 #include "recipes/adaptive/given_logits.h"
 #include "recipes/fine_tuning.h"
 #include "recipes/novelty/detector.h"
@@ -43,7 +44,7 @@ Evaluation Experiment::evaluate() {
   require_test_samples(split);
   Evaluation evaluation = selection.evaluate(outputs({.test = split.test}), split, model.settings);
   evaluation.training = model.training;
-  evaluation.novelty = novelty_of(*this, evaluation.policy(model.policy().name).decisions);
+  evaluation.novelty = novelty_of(*this, final_decisions(evaluation, model.policy().name));
   return evaluation;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/progress.h"
 #include "formats/sha256.h"
+#include "recipes/promise.h"
 #include "recipes/recipe.h"
 #include "weights_tools/fingerprint.h"
 #include "weights_tools/weights_file.h"
@@ -82,14 +83,13 @@ const Selection& Model::selected() const {
 }
 
 const Policy& Model::policy() const {
+  if (selected().deferring) return *selected().deferring;
   if (selected().own_policy) return *selected().own_policy;
-  const auto found = std::ranges::find(selected().gates, settings.metric, &Gate::name);
-  if (found != selected().gates.end()) return *found;
-  fail("no gate has been chosen for ", settings.metric,
-       ": run `mvtta select` with it in --metrics");
+  return selected().gate(settings.metric);
 }
 
 void Model::use_metrics(const Settings& given) {
+  refuse_other_policy(*this, given);
   Selection narrowed = selected();
   const std::string headline = settings.metric;
   settings.change_metrics(given, std::vector(settings.metrics));

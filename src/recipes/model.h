@@ -51,7 +51,8 @@ struct Model {
 
   const Selection& selected() const;  // an Error if there is none
 
-  // The one that answers: the recipe's own, or else the gate of the settings' metric.
+  // The one that answers: the recipe's own, or else the gate of the settings' metric. Under
+  // --max-error it is a DeferringPolicy that follows that one.
   const Policy& policy() const;
 
   // Its file can be edited, so whatever is later used as a position is checked.

@@ -7,6 +7,7 @@
 #include "formats/safetensors.h"
 #include "formats/sha256.h"
 #include "recipes/novelty/detector.h"
+#include "recipes/promise.h"
 #include "recipes/recipe.h"
 
 namespace mvtta {
@@ -70,6 +71,7 @@ void add_selection(Json& json, const Selection& selection) {
         {{"policy", gate.name}, {"metric", gate.metric}, {"votes", gate.votes}, {"gate", gate}});
   }
   if (selection.own_policy) json[selection.own_policy->name] = selection.own_policy->to_json();
+  if (selection.deferring) json["promise"] = promise_json(*selection.deferring);
 }
 
 Selection parse_selection(const Json& json, const Model& model) {
@@ -166,6 +168,7 @@ Model parse_model(Json json, const fs::path& folder) {
   read_tensors(json, folder, model);
   if (json.at("options").contains("unknown_rate"))
     model.settings.unknown_rate = json.at("options").at("unknown_rate").get<double>();
+  if (model.selection && model.settings.max_error != 0) read_promise(json.at("promise"), model);
   json.at("dropout").get_to(model.heads.front().dropout);
   return model;
 }

@@ -7,6 +7,7 @@
 #include "recipes/paper.h"
 
 #include "method/evaluation/baselines.h"
+#include "recipes/promise.h"
 #include "recipes/recipe.h"
 #include "training/head_training.h"
 
@@ -77,7 +78,9 @@ Evaluation evaluate_on_test_samples(const Outputs& outputs, const Split& split,
 }
 
 Evaluation score_with_gates(const Outputs& outputs, const Split& split, const Settings& settings) {
-  return evaluate_on_test_samples(outputs, split, select_views(outputs, split, settings));
+  Selection selection = select_views(outputs, split, settings);
+  add_promise(selection, outputs, split.validation, settings, /*trained_here=*/false);
+  return selection.evaluate(outputs, split, settings);
 }
 
 namespace {
@@ -89,7 +92,11 @@ void train(Experiment& experiment) {
 
 Selection select(Experiment& experiment) {
   const Split samples = experiment.split.without_test();
-  return select_views(experiment.outputs(samples), samples, experiment.model.settings);
+  const Settings& settings = experiment.model.settings;
+  const Outputs outputs = experiment.outputs(samples);
+  Selection selection = select_views(outputs, samples, settings);
+  add_promise(selection, outputs, samples.validation, settings, settings.trains_head());
+  return selection;
 }
 
 }  // namespace

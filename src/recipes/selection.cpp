@@ -1,8 +1,15 @@
 #include "recipes/selection.h"
 
 #include "recipes/paper.h"
+#include "recipes/promise.h"
 
 namespace mvtta {
+
+const Gate& Selection::gate(const std::string& metric) const {
+  const auto found = std::ranges::find(gates, metric, &Gate::name);
+  if (found != gates.end()) return *found;
+  fail("no gate has been chosen for ", metric, ": run `mvtta select` with it in --metrics");
+}
 
 Evaluation Selection::evaluate(Outputs outputs, const Split& split,
                                const Settings& settings) const {
@@ -12,6 +19,7 @@ Evaluation Selection::evaluate(Outputs outputs, const Split& split,
     evaluation.add(own_policy->name, replay(*own_policy, outputs, split.test));
     own_policy->add_results(outputs, split.test, settings, evaluation);
   }
+  if (deferring) add_promise_results(*deferring, outputs, split.test, settings, evaluation);
   return evaluation;
 }
 

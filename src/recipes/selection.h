@@ -37,6 +37,8 @@ struct Selection {
   // Under --max-error it answers, and follows the policy that would otherwise. Or else null.
   std::shared_ptr<const DeferringPolicy> deferring;
 
+  const Gate& gate(const std::string& metric) const;  // an Error if there is none
+
   // The decisions of all of these, and of the baselines, on the test samples.
   Evaluation evaluate(Outputs outputs, const Split& split, const Settings& settings) const;
 };

@@ -39,6 +39,8 @@ Names Settings::changed_options() const {
   add(budget > 0, "--budget", budget);
   add(target_accuracy > 0, "--target-accuracy", target_accuracy);
   add(unknown_rate.has_value(), "--unknown-rate", allowed_unknown_rate());
+  add(max_error > 0, "--max-error", max_error);
+  add(max_error > 0 && confidence > 0, "--confidence", confidence);
   add(!view_costs.empty(), "--view-cost", joined(view_costs, ","));
   add(!without.empty(), "--without", joined(without, ","));
   return options;
@@ -81,6 +83,8 @@ void Settings::change_metrics(const Settings& given, const Names& available) {
 
 void Settings::change_goals(const Settings& given) {
   if (given.unknown_rate) unknown_rate = given.unknown_rate;
+  if (given.max_error > 0) max_error = given.max_error;
+  if (given.confidence > 0 && max_error > 0) confidence = given.confidence;
   if (!given.view_costs.empty()) view_costs = given.view_costs;
   tau = given.tau;
   if (!tau && given.budget == 0 && given.target_accuracy == 0) return;

@@ -13,15 +13,6 @@
 namespace mvtta {
 namespace {
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const std::string kBlue = "#0072b2";
-const std::string kOrange = "#e69f00";
-const std::string kGreen = "#009e73";
-const std::string kRed = "#d55e00";
-const std::string kPurple = "#cc79a7";
-const std::string kGrey = "#555";
-const std::string kSky = "#56b4e9";
-
 const std::string kAccuracy = "test accuracy (%)";
 
 std::string short_title(const std::string& policy) { return shortened(policy_title(policy), 24); }
@@ -55,15 +46,6 @@ Series headline_curve(const Results& results) {
       curve.points.push_back({point.mean_views, 100 * point.accuracy});
   }
   return curve;
-}
-
-Table points_table(const Plot& plot) {
-  Table table = {plot.title, {"series", plot.x_label, plot.y_label}};
-  for (const Series& series : plot.series) {
-    for (const Point& point : series.points)
-      table.rows.push_back({series.name, significant_cell(point.x), significant_cell(point.y)});
-  }
-  return table;
 }
 
 Figure sweep_plot(const GateResult& gate, double single_view, const std::vector<Point>& scale) {

@@ -5,6 +5,7 @@
 #include "report/figures.h"
 #include "report/latex_tables.h"
 #include "report/per_class.h"
+#include "report/promise.h"
 #include "report/seeds.h"
 #include "report/summary.h"
 #include "report/unknown.h"
@@ -126,6 +127,7 @@ Report make_report(const Results& results, const Thumbnails& thumbnails) {
   results.follows_paper() ? add_stages(page, results) : add_own_policy(page, results);
 
   save_latex_tables(page, results);
+  add_promise_section(page, results);
   add_per_class(page, results);
   add_mistakes(page, results);
   add_unknown(page, results);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/per_class.h"
+#include "report/promise.h"
 #include "report/seeds.h"
 #include "report/unknown.h"
 
@@ -82,13 +83,16 @@ Json evaluation_json(const Results& results, const Evaluation& evaluation, bool 
     entry["curve"] = evaluation.curve;
   }
   const bool papers = results.follows_paper();
-  return {{"samples", evaluation.samples},
-          {"groups", evaluation.groups},
-          {"policies", policies},
-          {"paper_protocol_accuracy", papers ? Json(paper_protocol_accuracy(evaluation)) : Json()},
-          {"paper_protocol_metrics", papers ? Json(paper_metrics_in(evaluation)) : Json::array()},
-          {"training", evaluation.training},
-          {"notes", evaluation.notes}};
+  Json json = {
+      {"samples", evaluation.samples},
+      {"groups", evaluation.groups},
+      {"policies", policies},
+      {"paper_protocol_accuracy", papers ? Json(paper_protocol_accuracy(evaluation)) : Json()},
+      {"paper_protocol_metrics", papers ? Json(paper_metrics_in(evaluation)) : Json::array()},
+      {"training", evaluation.training},
+      {"notes", evaluation.notes}};
+  if (evaluation.selective) json["selective"] = selective_json(*evaluation.selective);
+  return json;
 }
 
 }  // namespace
@@ -140,6 +144,8 @@ std::string selection_json(const Model& model) {
     json["policies"][own->name] = own->summary_json();
   json["tau_by_hand"] = model.settings.tau.has_value();
   if (model.detector) json["novelty"] = unknown_threshold_json(model);
+  if (const auto& deferring = model.selected().deferring)
+    json["selective"] = selective_json(*deferring);
   return text_of(json);
 }
 

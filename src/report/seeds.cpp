@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "method/evaluation/spread.h"
 #include "recipes/recipe.h"
+#include "report/promise.h"
 #include "report/summary.h"
 
 namespace mvtta {
@@ -105,12 +106,17 @@ nlohmann::ordered_json seeds_json(const Results& results) {
   }
   if (results.follows_paper() && !paper_metrics_in(results.overall).empty())
     json["paper_protocol_accuracy"] = spread_json(each_seed(results, paper_protocol_accuracy));
+  for (const Evaluation& run : results.seeds) {
+    if (run.selective) json["selective"].push_back(selective_json(*run.selective));
+  }
   return json;
 }
 
 std::string seeds_text(const Results& results) {
   if (results.seeds.size() < 2) return "";
-  return concat('\n', to_text(spread_table(results)), meaning_of_spread(results), '\n');
+  const std::string promise =
+      results.overall.selective ? '\n' + to_text(promise_by_seed(results)) : "";
+  return concat(promise, '\n', to_text(spread_table(results)), meaning_of_spread(results), '\n');
 }
 
 void add_seeds(Page& page, const Results& results) {

@@ -7,6 +7,7 @@
 #include "formats/csv.h"
 #include "formats/text.h"
 #include "recipes/recipe.h"
+#include "report/promise.h"
 #include "report/seeds.h"
 #include "report/unknown.h"
 
@@ -151,8 +152,10 @@ Table training_table(const std::vector<Epoch>& training) {
 }
 
 std::string selection_text(const Model& model) {
+  const std::string promise = promise_text(model.selected().deferring.get());
   if (const auto& own = model.selected().own_policy)
-    return own->summary() + (model.settings.tau ? "That threshold was set by hand\n" : "");
+    return own->summary() + (model.settings.tau ? "That threshold was set by hand\n" : "") +
+           promise;
   std::string text;
   const std::string by_hand =
       model.settings.tau ? concat(", but ", policy_title(model.settings.metric), "'s by hand") : "";
@@ -162,7 +165,7 @@ std::string selection_text(const Model& model) {
     if (gate.name == model.settings.metric)
       text = to_text(votes_table({model.classes, model.views}, gate.metric, gate.votes));
   }
-  return text + '\n' + to_text(taus);
+  return text + '\n' + to_text(taus) + promise;
 }
 
 std::string results_text(const Results& results) {
@@ -171,6 +174,7 @@ std::string results_text(const Results& results) {
   if (cost > 0 && std::abs(cost - results.overall.policy(results.headline).mean_views) > 1e-9) {
     text += concat("Its mean cost is ", decimal_cell(cost).text, '\n');
   }
+  text += promise_text(results);
   for (const std::string& sentence : unknown_sentences(results)) text += sentence + '\n';
   for (const std::string& note : results.notes()) text += concat("Note: ", note, '\n');
   std::vector<Table> tables = {policy_table(results)};
@@ -214,15 +218,35 @@ std::string audit_text(const std::vector<AuditRow>& rows) {
 std::string predictions_csv(const Results& results) {
   const SampleSet& set = results.set;
   const Decisions& before = results.overall.policy("single_view").decisions;
-  const Decisions& after = results.overall.policy(results.headline).decisions;
-  std::string text = csv_row({"sample", "group", "label", "prediction", "probability", "views_used",
-                              "single_view_prediction", "single_view_probability"});
+  const Decisions& unpromised = results.overall.policy(results.headline).decisions;
+  const Decisions& after = final_decisions(results.overall, results.headline);
+  const bool promised = results.overall.selective != nullptr;
+  std::vector<CsvCell> row = {"sample",
+                              "group",
+                              "label",
+                              "prediction",
+                              "probability",
+                              "views_used",
+                              "single_view_prediction",
+                              "single_view_probability",
+                              "decision"};
+  if (promised) row.insert(row.end(), {"headline_prediction", "headline_views_used"});
+  std::string text = csv_row(row);
   for (Index i = 0; i < std::ssize(after); ++i) {
     const Sample& sample = set.samples[after[i].sample];
-    text += csv_row({sample.name, set.groups[sample.group], set.classes[sample.label],
-                     set.classes[after[i].answer], after[i].probability,
-                     view_names(set, after[i].views), set.classes[before[i].answer],
-                     before[i].probability});
+    row = {sample.name,
+           set.groups[sample.group],
+           set.classes[sample.label],
+           set.classes[after[i].answer],
+           after[i].probability,
+           view_names(set, after[i].views),
+           set.classes[before[i].answer],
+           before[i].probability,
+           decision_word(results.overall, after[i])};
+    if (promised)
+      row.insert(row.end(),
+                 {set.classes[unpromised[i].answer], view_names(set, unpromised[i].views)});
+    text += csv_row(row);
   }
   return text;
 }

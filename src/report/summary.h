@@ -40,7 +40,8 @@ std::string results_text(const Results& results);
 
 std::string audit_text(const std::vector<AuditRow>& rows);
 
-// predictions.csv: for each test sample, the default view's answer and the headline policy's.
+// predictions.csv: for each test sample, the default view's answer and the final one. Under
+// --max-error that may rest on more views than the headline policy's, which is then given too.
 std::string predictions_csv(const Results& results);
 
 }  // namespace mvtta

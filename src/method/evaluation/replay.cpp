@@ -19,7 +19,9 @@ Decision replay(const Policy& policy, const Outputs& outputs, Index sample,
   }
   const auto stored_logits = [&](Index view) { return outputs.logits[images[view]]; };
   follow(policy, stored_logits, seen, after_each_view);
-  return decide(policy, seen, outputs.set, sample);
+  Decision decision = decide(policy, seen, outputs.set, sample);
+  decision.deferred = policy.defers(seen);
+  return decision;
 }
 
 Decisions replay(const Policy& policy, const Outputs& outputs, const Subset& samples) {

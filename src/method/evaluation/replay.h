@@ -25,6 +25,7 @@ struct Decision {
   double probability = 0;        // of the answer
   double label_probability = 0;  // of the true class, for reports
   double weight = 1;             // below 1 where a policy draws one of several decisions at random
+  bool deferred = false;         // handed to a person, so that `answer` is only a guess
 };
 
 using Decisions = std::vector<Decision>;

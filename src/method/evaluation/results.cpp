@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "method/evaluation/statistics.h"
 #include "method/metrics.h"
+#include "method/promise/selective.h"
 
 namespace mvtta {
 namespace {
@@ -122,14 +123,19 @@ void Results::set_evaluations(std::vector<Evaluation> evaluations) {
     overall = std::move(evaluations.front());
   } else {
     folds = std::move(evaluations);
-    for (Evaluation& fold : folds) summarise(set, fold.policies);
+    for (Evaluation& fold : folds) {
+      summarise(set, fold.policies);
+      count_answers(set, fold);
+    }
     overall = pool(folds);
     overall.policies = join_decisions(folds);
+    overall.selective = join_selective(folds);
     for (Evaluation& fold : folds) overall.novelty.merge(fold.novelty);
   }
   std::vector<Index> never_tested = classes_never_tested(set, overall);
   for (Index i = 0; i < remarks.lost_classes; ++i) never_tested.push_back(set.class_count() + i);
   summarise(set, overall.policies, never_tested);
+  count_answers(set, overall);
 }
 
 std::vector<std::string> Results::notes() const {

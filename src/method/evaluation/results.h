@@ -93,7 +93,7 @@ struct Evaluation {
   std::map<Index, Novelty> novelty;
 
   // What was answered and what was deferred. Null without --max-error.
-  std::shared_ptr<const SelectiveResult> selective;
+  std::shared_ptr<SelectiveResult> selective;
 
   // Only where the recipe's own policy has them.
   std::vector<CurvePoint> curve;  // by rising views

@@ -61,7 +61,7 @@ Names DeferringPolicy::explain(const Seen& seen, const SampleSet& names) const {
     return steps;
   }
   const Index next = next_view(seen);
-  std::string outcome = "";
+  std::string outcome;
   if (next != kNone) {
     outcome = concat(", so ", names.views[next], " is taken all the same");
   } else if (!is_sure(seen)) {

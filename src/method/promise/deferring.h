@@ -19,9 +19,10 @@ struct Promise {
 struct Certificate {
   // The least probability of an answer. Without one the promise was not shown: all is deferred.
   std::optional<double> threshold;
-  Index groups = 0;                  // that were tested
-  Index groups_needed = 0;           // without a threshold, about how many would do; 0 if none would
-  std::vector<Index> lacking_views;  // those that some of the samples lacked
+  Index groups = 0;  // that were tested
+  // Without a threshold: about how many such groups would do, or 0 if they err too often for that.
+  Index groups_needed = 0;
+  std::vector<Index> lacking_views;  // those that some of the tested samples lacked
 };
 
 // Follows another policy. Where that would answer with a probability below the threshold, it takes
@@ -36,7 +37,6 @@ class DeferringPolicy : public Policy {
   bool defers(const Seen& seen) const override;
   Probabilities belief(const Seen& seen) const override { return policy_->belief(seen); }
   Names explain(const Seen& seen, const SampleSet& names) const override;
-  const char* fusion_words() const override { return "Fused with the views before it"; }
 
   const Policy& followed() const { return *policy_; }
 

@@ -18,7 +18,8 @@ struct NeverContent : Policy {
 }  // namespace
 
 Tally& Tally::operator+=(const Tally& more) {
-  return *this = {samples + more.samples, answered + more.answered, wrong + more.wrong};
+  return *this = {samples + more.samples, answered + more.answered, wrong + more.wrong,
+                  doubt + more.doubt};
 }
 
 Tally total(const Tallies& tallies) {
@@ -35,7 +36,7 @@ Rules::Rules(const Policy& policy, const Outputs& outputs, const Subset& samples
     replay(every_view, outputs, samples[i], [&](const Seen& seen) {
       if (policy.next_view(seen) != kNone) return;
       const Decision decision = decide(policy, seen, outputs.set, samples[i]);
-      samples_[i].stops.push_back({decision.probability, is_right(outputs.set, decision), std::ssize(seen.views)});
+      samples_[i].stops.push_back({decision.probability, is_right(outputs.set, decision)});
     });
   });
 }
@@ -57,8 +58,9 @@ Tallies Rules::by_group(double threshold) const {
   Tallies groups(group_count_);
   for (const Followed& sample : samples_) {
     const auto stop = std::ranges::find_if(sample.stops, is_sure);
-    const bool answered = stop != sample.stops.end();
-    groups[sample.group] += {1, answered ? 1.0 : 0, answered && !stop->right ? 1.0 : 0};
+    groups[sample.group] += stop == sample.stops.end()
+                                ? Tally{1}
+                                : Tally{1, 1, stop->right ? 0.0 : 1.0, 1 - stop->probability};
   }
   std::erase_if(groups, [](const Tally& group) { return group.samples == 0; });
   return groups;

@@ -10,6 +10,7 @@ struct Tally {
   double samples = 0;
   double answered = 0;
   double wrong = 0;  // among those answered
+  double doubt = 0;  // how many of those the probabilities themselves expect to be wrong
 
   Tally& operator+=(const Tally& more);
   double answered_share() const { return answered / samples; }
@@ -30,14 +31,14 @@ class Rules {
   // did, and the last is 0. No label is read.
   std::vector<double> thresholds(Index steps) const;
 
-  // One for each group that has samples here.
+  // One for each group that has samples here. A sample that is not answered is deferred.
   Tallies by_group(double threshold) const;
 
+ private:
   // A point at which the policy is content to answer.
   struct Stop {
     double probability;
     bool right;
-    Index views;
   };
 
   struct Followed {

@@ -12,6 +12,7 @@
 #include "recipes/adaptive/sections.h"
 #include "recipes/adaptive/view_heads.h"
 #include "recipes/paper.h"
+#include "recipes/promise.h"
 
 namespace mvtta {
 namespace {
@@ -84,7 +85,11 @@ Selection select(Experiment& experiment) {
   find_out_of_fold_logits(experiment);
   Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
   Outputs outputs = experiment.outputs(split, std::move(logits));
-  return choose_views(outputs, split, experiment.calibration_samples(), experiment.model.settings);
+  const Settings& settings = experiment.model.settings;
+  const Subset samples = experiment.calibration_samples();
+  Selection selection = choose_views(outputs, split, samples, settings);
+  add_promise(selection, outputs, samples, settings, settings.trains_head());
+  return selection;
 }
 
 // For a model that is taken as it is.
@@ -98,7 +103,8 @@ Evaluation score(const Outputs& given, const Split& split, const Settings& setti
   const Subset samples = samples_to_fit_on(given.set, split);
   Outputs outputs = {given.set, calibrated_logits(given.set, given.logits, samples),
                      given.uncertainties};
-  const Selection selection = choose_views(outputs, split, samples, settings);
+  Selection selection = choose_views(outputs, split, samples, settings);
+  add_promise(selection, outputs, samples, settings, /*trained_here=*/false);
   Evaluation evaluation = selection.evaluate(std::move(outputs), split, settings);
   if (given.set.samples[samples.front()].split == GivenSplit::kTrain) {
     evaluation.notes.emplace_back(

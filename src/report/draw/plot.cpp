@@ -140,6 +140,15 @@ double draw_legend(Svg& svg, const Plot& plot) {
 
 }  // namespace
 
+Table points_table(const Plot& plot) {
+  Table table = {plot.title, {"series", plot.x_label, plot.y_label}};
+  for (const Series& series : plot.series) {
+    for (const Point& point : series.points)
+      table.rows.push_back({series.name, significant_cell(point.x), significant_cell(point.y)});
+  }
+  return table;
+}
+
 std::string draw(const Plot& plot) {
   const Axis x(coordinates(plot, &Point::x), 62, plot.size.x - 30, plot.whole_x ? 1 : 0);
   // Pixels count downwards, so the y axis runs from the larger number to the smaller.

@@ -3,8 +3,18 @@
 
 #include "method/matrix.h"
 #include "report/draw/svg.h"
+#include "report/draw/table.h"
 
 namespace mvtta {
+
+// Okabe and Ito's colours, which colour-blind readers can tell apart.
+constexpr const char* kBlue = "#0072b2";
+constexpr const char* kOrange = "#e69f00";
+constexpr const char* kGreen = "#009e73";
+constexpr const char* kRed = "#d55e00";
+constexpr const char* kPurple = "#cc79a7";
+constexpr const char* kGrey = "#555";
+constexpr const char* kSky = "#56b4e9";
 
 enum class Mark {
   kCurve,     // a line through dots
@@ -31,6 +41,7 @@ struct Plot {
 };
 
 std::string draw(const Plot& plot);
+Table points_table(const Plot& plot);  // every point, with the name of its series
 
 // The rows or the columns of a heat map.
 struct Side {
