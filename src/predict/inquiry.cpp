@@ -88,7 +88,7 @@ Answer Inquiry::answer() const {
   if (wanted_ != kNone) answer.next_view = model.views[wanted_];
   if (wanted_ == kNone) answer.decision = model.policy().defers(seen_) ? "defer" : "answer";
   Names steps = steps_;
-  if (model.detector) add_novelty(*model.detector, seen_.views, taken_, answer);
+  if (model.detector && !taken_.empty()) add_novelty(*model.detector, seen_.views, taken_, answer);
   if (explain_ && answer.decision == "unknown")
     steps.push_back(concat("Its novelty is ", with_decimals(answer.novelty.value(), 2), ", above ",
                            with_decimals(model.detector->threshold, 2), ", so it is unknown"));

@@ -51,7 +51,8 @@ TEST_CASE_FIXTURE(AnsweringJob, "a data set gets the answers that its samples ge
                                        {.metric = "odin"},
                                        {.metric = "mcd"},
                                        {.recipe = "adaptive", .budget = 2},
-                                       {.recipe = "adaptive", .tau = -1}};
+                                       {.recipe = "adaptive", .tau = -1},
+                                       {.recipe = "adaptive", .max_error = 0.4}};
   std::set<std::size_t> view_counts;
   for (const Settings& settings : cases) {
     keep_model(settings);
