@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/format.h"
 #include "core/progress.h"
 #include "method/promise/certify.h"
 #include "method/promise/selective.h"
@@ -64,7 +65,9 @@ std::string why_not_certified(const Promise& promise, const Certificate& certifi
                   "error at all, about ", fewest_groups(promise), " groups would do");
   }
   return concat(failure, "the data is too small. It has ", tested, ", and about ",
-                certificate.groups_needed, " groups like those would do");
+                certificate.groups_needed, " groups like those would do, which takes ",
+                with_decimals(1.0 * certificate.groups_needed / certificate.groups, 1),
+                " times as much data");
 }
 
 void warn_if_not_certified(const Model& model) {

@@ -114,10 +114,9 @@ TEST_CASE("with heads that are trained on the same groups, the promise holds on 
       selection = select_views(outputs, split, settings);
       add_promise(selection, outputs, split.validation, settings, /*trained_here=*/false);
     }
-    Evaluation future;
-    add_promise_results(*selection.deferring, outputs, split.test, settings, future);
-    count_answers(world.data, future);
-    const Tally& tally = future.selective->figures.tally;
+    Tally tally;
+    for (const Decision& future : replay(*selection.deferring, outputs, split.test))
+      tally += future.deferred ? Tally{1} : Tally{1, 1, is_right(world.data, future) ? 0.0 : 1.0};
     broken += (tally.error() > settings.max_error) / double{kDraws};
     answered += tally.answered_share() / kDraws;
   }
