@@ -215,7 +215,7 @@ TEST_CASE_FIXTURE(FeatureJob, "a model knows its samples after rounding, but not
   save(npy(draw(2)));
   const Results others = job::evaluate(options);
   CHECK(others.overall.samples.test == 60);
-  CHECK(others.notes().at(1).starts_with("48 sample(s) are named as one that the model was"));
+  CHECK(others.notes().front().starts_with("48 sample(s) are named as one that the model was"));
 
   // Here all rows lie within 2% of one another.
   const auto save_shifted = [&](Rows some) {
