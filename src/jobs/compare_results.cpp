@@ -10,6 +10,10 @@
 namespace mvtta::job {
 namespace {
 
+bool same_class(const std::string& first, const std::string& second) {
+  return first == second || key_without_zeros(first) == key_without_zeros(second);
+}
+
 // "3 only in A (s1, s4, s9)"
 std::string samples_only_in(const SavedResults& one, const SavedResults& other) {
   Names names;
@@ -30,7 +34,7 @@ void require_same_samples(const SavedResults& first, const SavedResults& second)
          ". Run both on the same data, with the same --seed, a `split` column or --folds. ",
          kSpreadsheetHint);
   }
-  const auto [one, other] = std::ranges::mismatch(first.answers, second.answers, same_name,
+  const auto [one, other] = std::ranges::mismatch(first.answers, second.answers, same_class,
                                                   &SavedAnswer::label, &SavedAnswer::label);
   if (one == first.answers.end()) return;
   fail("the results are from different test samples, so they cannot be paired: `", one->sample,
@@ -48,7 +52,8 @@ Index merge_groups_of(const SavedResults& results, DisjointSets& groups) {
 
 std::vector<PairedSample> changed_samples(std::vector<PairedSample> samples) {
   std::erase_if(samples, [](const PairedSample& sample) {
-    return same_name(sample.first.prediction, sample.second.prediction);
+    return sample.first.right == sample.second.right &&
+           same_class(sample.first.prediction, sample.second.prediction);
   });
   std::ranges::sort(samples, naturally_before, &PairedSample::name);
   std::ranges::stable_sort(samples, {}, [](const PairedSample& sample) {

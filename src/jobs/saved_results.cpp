@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 
 #include "formats/csv.h"
@@ -60,6 +61,18 @@ Index count_views(std::string_view used, const Names& longest_first) {
   }
 }
 
+// Leading zeros count only where they tell two of the samples apart.
+void sort_by_key(std::vector<SavedAnswer>& answers, const fs::path& file) {
+  const auto find_repeated = [&](const auto& key_of) {
+    for (SavedAnswer& saved : answers) saved.key = key_of(saved.sample);
+    std::ranges::sort(answers, {}, &SavedAnswer::key);
+    return std::ranges::adjacent_find(answers, {}, &SavedAnswer::key);
+  };
+  if (find_repeated(key_without_zeros) == answers.end()) return;
+  if (const auto twice = find_repeated(name_key); twice != answers.end())
+    fail(file.string(), ": the sample `", twice->sample, "` has two rows. ", kSpreadsheetHint);
+}
+
 std::vector<SavedAnswer> read_predictions(const fs::path& file, Names views) {
   std::erase_if(views, [](const std::string& view) { return view.find('+') == std::string::npos; });
   std::ranges::sort(views, std::greater(), &std::string::size);
@@ -79,17 +92,11 @@ std::vector<SavedAnswer> read_predictions(const fs::path& file, Names views) {
     if (!std::ranges::all_of(cells, is_utf8))
       csv.fail_here("the text is not UTF-8; a spreadsheet saves that as \"CSV UTF-8\"");
     const bool right = same_name(cells[2], cells[3]);
-    answers.push_back({cells[0],
-                       name_key(cells[0]),
-                       cells[1],
-                       cells[2],
-                       {cells[3], right, count_views(cells[4], views)}});
+    answers.push_back(
+        {cells[0], "", cells[1], cells[2], {cells[3], right, count_views(cells[4], views)}});
   }
   if (answers.empty()) fail(file.string(), ": there are no rows under the header");
-  std::ranges::sort(answers, {}, &SavedAnswer::key);
-  const auto twice = std::ranges::adjacent_find(answers, {}, &SavedAnswer::key);
-  if (twice != answers.end())
-    fail(file.string(), ": the sample `", twice->sample, "` has two rows. ", kSpreadsheetHint);
+  sort_by_key(answers, file);
   return answers;
 }
 
@@ -118,8 +125,16 @@ void require_stated_figures(const std::vector<SavedAnswer>& answers, const State
 
 }  // namespace
 
+std::string key_without_zeros(const std::string& name) {
+  std::string key = name_key(name);
+  if (all_digits(key)) key.erase(0, std::min(key.find_first_not_of('0'), key.size() - 1));
+  return key;
+}
+
 SavedResults read_saved_results(const std::string& path) {
   if (!fs::exists(path)) fail(path, ": there is no such file or folder");
+  if (fs::path(path).extension() == ".json")
+    fail(path, ": give the folder of the results, or its predictions.csv");
   fs::path file = path;
   std::optional<StatedFigures> stated;
   if (fs::is_directory(path)) {

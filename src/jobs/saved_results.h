@@ -8,13 +8,16 @@ namespace mvtta {
 
 // Ends each message whose cause may be a name that has changed.
 inline const char* const kSpreadsheetHint =
-    "A spreadsheet that saves predictions.csv may alter names such as 007 or 1-2: then write the "
+    "A spreadsheet that saves predictions.csv may alter names such as 1-2 or 1e5: then write the "
     "results again";
+
+// A name_key that is also the same after a spreadsheet has saved 007 as 7.
+std::string key_without_zeros(const std::string& name);
 
 // A row of predictions.csv.
 struct SavedAnswer {
   std::string sample;
-  std::string key;  // the name_key of the sample
+  std::string key;  // what the sample is known by, in any result
   std::string group;
   std::string label;
   GivenAnswer answer;

@@ -1,10 +1,13 @@
 #include "report/seeds.h"
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
 #include "method/evaluation/spread.h"
+#include "method/promise/selective.h"
 #include "recipes/recipe.h"
 #include "report/promise.h"
 #include "report/summary.h"
@@ -49,8 +52,31 @@ nlohmann::ordered_json spread_json(const std::vector<double>& values) {
           {"values", values}};
 }
 
+// These two need --max-error. The error is NaN for a seed that answers nothing.
+double share_answered(const Evaluation& run) {
+  return run.selective->figures.tally.answered_share();
+}
+double error_of_answers(const Evaluation& run) { return run.selective->figures.tally.error(); }
+
+// Empty without --max-error.
+std::string promise_over_seeds(const Results& results) {
+  if (!results.overall.selective) return "";
+  const auto in_words = [](const std::vector<double>& values) {
+    const Spread spread = spread_of(values);
+    return concat(percent_cell(spread.mean).text, "% (from ",
+                  range({spread.least, spread.greatest}, percent_cell), ')');
+  };
+  const std::vector<double> answered = each_seed(results, share_answered);
+  const std::string text =
+      "Under --max-error, the seeds answer " + in_words(answered) + " of the samples";
+  if (std::ranges::max(answered) == 0) return text + ". ";
+  return text + ", and " + in_words(each_seed(results, error_of_answers)) +
+         " of their answers are wrong. ";
+}
+
 std::string meaning_of_spread(const Results& results) {
   return concat(
+      promise_over_seeds(results),
       "SD is the standard deviation between the seeds. A seed draws the random choices of training "
       "and whatever part of the split the data does not give, so SD says how far a rerun on this "
       "data moves. It is no confidence interval, even divided by the root of the number of seeds: "
@@ -103,6 +129,10 @@ nlohmann::ordered_json seeds_json(const Results& results) {
       json["policies"][policy.name][figure.key] =
           spread_json(each_seed(results, policy.name, figure.value));
     }
+  }
+  if (results.overall.selective) {
+    json["answered"] = spread_json(each_seed(results, share_answered));
+    json["error"] = spread_json(each_seed(results, error_of_answers));
   }
   if (results.follows_paper() && !paper_metrics_in(results.overall).empty())
     json["paper_protocol_accuracy"] = spread_json(each_seed(results, paper_protocol_accuracy));

@@ -156,7 +156,7 @@ TEST_CASE("two results are compared sample by sample, however their files were s
   folder.write(
       "b/predictions.csv",
       "\uFEFFSample;Group;Label;Prediction;views_used\r\n4;h;x;z;f\r\n3;h;x;y;f + s + t\r\n"
-      "2;g;X;x;f + s\r\n1;g;x;x;f\r\n;;;;\r\n");
+      "2;g;X;x;f + s\r\n001;g;x;x;f\r\n;;;;\r\n");
   const ResultsComparison found = job::compare_results(a, folder.path() / "b");
   CHECK(found.difference.accuracy.difference == 0.25);
   CHECK(found.difference.views.difference == 0.75);
@@ -177,7 +177,11 @@ TEST_CASE("two results are compared sample by sample, however their files were s
 TEST_CASE("a folder's answers give its own figures, or are refused") {
   Study study;
   study.options.settings = {.recipe = "adaptive"};
+  study.options.settings.max_error = 0.4;  // which gives predictions.csv other answers too
+  study.options.seeds = 2;
   const Results results = job::run(study.options);
+  const auto json = json_of(results);
+  CHECK(json["seeds"]["answered"]["values"][0] == json["selective"]["answered"]);
   const PairedDifference same =
       job::compare_results(study.options.out, study.options.out).difference;
   CHECK(same.accuracy.first == results.overall.policy("adaptive").accuracy);

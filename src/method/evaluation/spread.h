@@ -15,7 +15,10 @@ struct Spread {
   double greatest = 0;
 };
 
-inline Spread spread_of(const std::vector<double>& values) {
+// A NaN stands for a run that has no such figure, and does not count.
+inline Spread spread_of(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return {NAN, NAN, NAN, NAN};
   const double count = values.size();
   const auto [least, greatest] = std::ranges::minmax(values);
   // Rounding must not make equal values seem to vary.

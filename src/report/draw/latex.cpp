@@ -105,7 +105,7 @@ std::string latex_row(const std::vector<Cell>& cells) {
 
 std::string to_latex(const Table& table, const std::string& remark) {
   const std::string title = latex_text(table.title);
-  Names lines = {concat("\\caption[", title, "]{", title, ". ", latex_text(remark), '}'),
+  Names lines = {concat("\\caption[", title, "]{", title, ". ", latex_text(remark), "}\\smallskip"),
                  "\\begin{tabular}{" + column_formats(table) + '}', "\\hline",
                  latex_row({table.header.begin(), table.header.end()}), "\\hline"};
   for (const std::vector<Cell>& row : table.rows) lines.push_back(latex_row(row));
