@@ -16,9 +16,13 @@ constexpr double kUsualRemoteness = 1;
 constexpr std::size_t kLeastSamplesOfView = 10;
 
 Signs signs_of(const Distances& sum, Index views) {
-  std::array<double, 2> nearest = {0, sum.to_middle};  // the middle is a lone class's rival
-  std::ranges::partial_sort_copy(sum.to_classes, nearest);
-  const auto [d1, d2] = nearest;
+  double d1 = INFINITY;
+  double d2 = INFINITY;
+  for (const double distance : sum.to_classes) {
+    d2 = std::min(d2, std::max(d1, distance));
+    d1 = std::min(d1, distance);
+  }
+  if (sum.to_classes.size() == 1) d2 = sum.to_middle;  // the middle is a lone class's rival
   return {((d1 - sum.to_middle) + (d1 - d2)) / sum.class_spacing, std::log1p(d1 / views)};
 }
 

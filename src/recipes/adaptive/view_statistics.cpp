@@ -109,14 +109,14 @@ std::vector<double> rivals_and_rest(const std::vector<double>& margins,
   return row;
 }
 
-struct Separation {
+struct ViewSeparation {
   Matrix table;
   double mean = 0;  // of the margins, over images and their wrong classes
 };
 
 // table[y][k] = (sum of margins + borrowed * mean) / (images of y + borrowed)
-Separation measure_separation(const MarginMeter& meter,
-                              const std::vector<std::vector<Index>>& rivals, Index view) {
+ViewSeparation measure_separation(const MarginMeter& meter,
+                                  const std::vector<std::vector<Index>>& rivals, Index view) {
   const Index classes = meter.classes();
   Matrix table = {0, rivals.empty() ? classes : kRivals + 1};
   std::vector<double> images(classes);
@@ -188,7 +188,7 @@ ViewStatistics measure_views(const SampleSet& set, const Matrix& logits, const S
     for (Index y = 0; y < set.class_count(); ++y)
       statistics.rivals.push_back(nearest_rivals(meter, y));
   }
-  std::vector<Separation> measured(views);
+  std::vector<ViewSeparation> measured(views);
   parallel_for(views, [&](Index i) {
     if (i > 0)
       statistics.damping[i] = fit_damping(set, logits, samples, statistics.log_prior, i + 1);
@@ -196,8 +196,8 @@ ViewStatistics measure_views(const SampleSet& set, const Matrix& logits, const S
   });
   // Dividing by the mean over views makes a price mean the same on any data.
   double mean = 0;
-  for (const Separation& each : measured) mean += each.mean / views;
-  for (Separation& each : measured) {
+  for (const ViewSeparation& each : measured) mean += each.mean / views;
+  for (ViewSeparation& each : measured) {
     for (double& value : each.table.values) value = mean > 0 ? value / mean : 0;
     statistics.separation.push_back(std::move(each.table));
   }
