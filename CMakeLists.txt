@@ -51,8 +51,9 @@ mvtta_layer(jobs src/jobs mvtta_report mvtta_predict mvtta_devices)
 mvtta_layer(cli src/cli mvtta_jobs mvtta_checks)
 target_include_directories(mvtta_predict PUBLIC include)  # it gives the public library's Answer
 
-if(NOT MVTTA_SANITIZE)  # to vectorise it
-  set_source_files_properties(src/images/preprocess.cpp PROPERTIES COMPILE_OPTIONS -O3)
+if(NOT MVTTA_SANITIZE)  # to vectorise them
+  set_source_files_properties(src/images/preprocess.cpp src/training/class_centres.cpp
+                              PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda.cmake)

@@ -192,8 +192,8 @@ std::string unknown_threshold_text(const Model& model) {
   const NoveltyDetector& detector = *model.detector;
   if (std::isinf(detector.threshold)) return "No sample will be called unknown\n";
   return concat("A sample is unknown above a novelty of ", with_decimals(detector.threshold, 2),
-                ", which ", detector.groups, " held-out groups put at or beyond ",
-                rate_in_words(1 - model.settings.allowed_unknown_rate()), " of known samples\n");
+                ". That rests on ", detector.groups, " held-out groups, and allows ",
+                rate_in_words(model.settings.allowed_unknown_rate()), " of known samples\n");
 }
 
 nlohmann::ordered_json unknown_threshold_json(const Model& model) {

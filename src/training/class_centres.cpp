@@ -39,6 +39,14 @@ float inner(const float* a, const float* b, Index count) {
   return sum_over_pairs(a, b, count, std::multiplies());
 }
 
+// Cuts x into pieces as long as `sum`, and adds each to it.
+void add_in_pieces(std::span<const float> x, std::span<float> sum) {
+  for (std::size_t first = 0; first < x.size(); first += sum.size()) {
+    const std::size_t count = std::min(sum.size(), x.size() - first);
+    for (std::size_t i = 0; i < count; ++i) sum[i] += x[first + i];
+  }
+}
+
 // x = L^-1 x, by forward substitution, for the first `count` rows of L [width, width].
 void whiten(const float* factor, Index width, float* x, Index count) {
   for (Index i = 0; i < count; ++i)
@@ -153,21 +161,29 @@ Tensor take_out_middles(CentreTable& table) {
 }  // namespace
 
 std::vector<float> Shortening::operator()(const FeatureRow& row) const {
-  std::vector<float> x(shift.size());
-  row.copy_part(0, x);
+  std::vector<float> x = row.values();
+  for (Index j = 0; j < shift.size(); ++j) x[j] = (x[j] - shift[j]) * scale[j];
   std::vector<float> shortened(width());
-  for (Index j = 0; j < shift.size(); ++j) shortened[j % kWidth] += (x[j] - shift[j]) * scale[j];
+  add_in_pieces(std::span(x).first(plain), std::span(shortened).first(plain_width()));
+  add_in_pieces(std::span(x).subspan(plain), std::span(shortened).subspan(plain_width()));
   return shortened;
 }
 
-Shortening fit_shortening(const FeatureRows& rows, Index features, std::uint64_t seed) {
+Shortening fit_shortening(const FeatureRows& rows, Index plain, std::uint64_t seed) {
   const Index count = std::min(kMostCovarianceImages, std::ssize(rows));
-  Rescaling rescaling = standardising({rows.begin(), rows.begin() + count}, features);
+  const Index features = rows.front().size();
+  const Rescaling rescaling = standardising({rows.begin(), rows.begin() + count});
+  Shortening shortening = {{{features}, rescaling.centre}, {}, plain};
   Random random(derive_seed(seed, "signs"));
   std::vector<float> scale(features);
-  for (Index j = 0; j < features; ++j)
-    scale[j] = (random.below(2) == 0 ? 1 : -1) / rescaling.spread[j];
-  return {{{features}, std::move(rescaling.centre)}, {{features}, std::move(scale)}};
+  for (Index j = 0; j < features; ++j) {
+    // A sum of n features with random signs has about sqrt(n) times their deviation.
+    const double summed = j < plain ? 1.0 * plain / shortening.plain_width()
+                                    : 1.0 * (features - plain) / shortening.other_width();
+    scale[j] = (random.below(2) == 0 ? 1 : -1) / (rescaling.spread[j] * std::sqrt(summed));
+  }
+  shortening.scale = {{features}, std::move(scale)};
+  return shortening;
 }
 
 Distances ClassCentres::distances(Index view, const FeatureRow& row) const {

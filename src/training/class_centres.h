@@ -10,20 +10,27 @@
 
 namespace mvtta {
 
-// Standardises a row's first features, and shortens them to at most kWidth numbers. Feature j is
-// added, with a random sign, to number j mod kWidth. That is a count sketch: it keeps distances
-// nearly as they were, and the covariance then has a bounded size.
+// Standardises a row and shortens it, so that the covariance has a bounded size. Feature j of a
+// part is added, with a random sign, to number j mod that part's width. That is a count sketch,
+// which keeps distances nearly as they were.
+//
+// A backbone's plain features say most of what an object is. So they are a part of their own, and
+// those of all other depths share a narrower one.
 struct Shortening {
-  static constexpr Index kWidth = 512;
+  static constexpr Index kPlainWidth = 512;
+  static constexpr Index kOtherWidth = 256;
 
   Tensor shift;  // [features], as is the scale, which includes the signs
   Tensor scale;
+  Index plain = 0;  // so many of the first features are the plain ones
 
-  Index width() const { return std::min(kWidth, shift.size()); }
+  Index plain_width() const { return std::min(kPlainWidth, plain); }
+  Index other_width() const { return std::min(kOtherWidth, shift.size() - plain); }
+  Index width() const { return plain_width() + other_width(); }
   std::vector<float> operator()(const FeatureRow& row) const;
 };
 
-Shortening fit_shortening(const FeatureRows& rows, Index features, std::uint64_t seed);
+Shortening fit_shortening(const FeatureRows& rows, Index plain, std::uint64_t seed);
 
 struct ClassCentres {
   Shortening shortening;

@@ -11,14 +11,13 @@ constexpr double kSmallestSize = 0.003;
 constexpr double kLargestSize = 30;
 constexpr double kLeastShare = 0.08;
 
-// For each of the first features x, the mean over the rows of term(x, its column).
+// For each feature x, the mean over the rows of term(x, its column).
 template <class Term>
-std::vector<double> column_means(const FeatureRows& rows, Index features, const Term& term) {
-  std::vector<double> means(features);
-  std::vector<float> values(features);
+std::vector<double> column_means(const FeatureRows& rows, const Term& term) {
+  std::vector<double> means(rows.front().size());
   for (const FeatureRow& row : rows) {
-    row.copy_part(0, values);
-    for (Index d = 0; d < features; ++d) means[d] += term(values[d], d);
+    const std::vector<float> values = row.values();
+    for (Index d = 0; d < row.size(); ++d) means[d] += term(values[d], d);
   }
   for (double& mean : means) mean /= rows.size();
   return means;
@@ -30,11 +29,11 @@ struct Columns {
   double deviation = 0;  // the mean of the features' own
 };
 
-Columns measure_columns(const FeatureRows& rows, Index features) {
-  const std::vector<double> mean = column_means(rows, features, [](double x, Index) { return x; });
+Columns measure_columns(const FeatureRows& rows) {
+  const std::vector<double> mean = column_means(rows, [](double x, Index) { return x; });
   const auto squared = [&](double x, Index d) { return (x - mean[d]) * (x - mean[d]); };
-  Columns columns = {mean, column_means(rows, features, squared)};
-  for (const double own : columns.variance) columns.deviation += std::sqrt(own) / features;
+  Columns columns = {mean, column_means(rows, squared)};
+  for (const double own : columns.variance) columns.deviation += std::sqrt(own) / mean.size();
   return columns;
 }
 
@@ -50,12 +49,10 @@ Rescaling rescaling_of(const Columns& columns) {
 
 }  // namespace
 
-Rescaling standardising(const FeatureRows& rows, Index features) {
-  return rescaling_of(measure_columns(rows, features));
-}
+Rescaling standardising(const FeatureRows& rows) { return rescaling_of(measure_columns(rows)); }
 
 std::optional<Rescaling> needed_rescaling(const FeatureRows& rows) {
-  const Columns columns = measure_columns(rows, rows.front().size());
+  const Columns columns = measure_columns(rows);
   const auto& [mean, variance, deviation] = columns;
   double mean_square = 0;
   for (Index d = 0; d < std::ssize(mean); ++d)

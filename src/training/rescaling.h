@@ -9,8 +9,8 @@
 
 namespace mvtta {
 
-// Gives the first `features` of these rows a mean of 0 and a deviation of about 1.
-Rescaling standardising(const FeatureRows& rows, Index features);
+// Gives each feature of these rows a mean of 0 and a deviation of about 1.
+Rescaling standardising(const FeatureRows& rows);
 
 // Nothing if the head can take these rows as they are. Otherwise what standardises them.
 std::optional<Rescaling> needed_rescaling(const FeatureRows& rows);

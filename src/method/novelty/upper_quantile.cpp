@@ -9,14 +9,15 @@
 namespace mvtta {
 namespace {
 
-// A new group exceeds the greatest of n groups with a chance of 1 / (n + 1). This is the further
-// step that multiplies that chance by `factor`. If the greatest k of the groups exceed the next one
-// by S in all, and the tail is exponential, a step t multiplies it by about (1 + t / S)^-k.
-double step_into_tail(const std::vector<double>& greatest_first, double factor) {
-  const Index k = std::ssize(greatest_first) / 2;
+// Of n values, let the greatest k exceed the next one, x, by S in all. If the tail is exponential,
+// a new value exceeds x + t with a chance of (k + 1) / (n + 1) * (1 + t / S)^-k. This solves for t.
+double extrapolated_quantile(const std::vector<double>& greatest_first, double rate) {
+  const Index n = std::ssize(greatest_first);
+  const Index k = std::max<Index>(1, n / 4);
+  const double x = greatest_first[k];
   double excess = 0;
-  for (Index i = 0; i < k; ++i) excess += greatest_first[i] - greatest_first[k];
-  return excess * (std::pow(factor, -1.0 / k) - 1);
+  for (Index i = 0; i < k; ++i) excess += greatest_first[i] - x;
+  return x + excess * (std::pow((k + 1.0) / (n + 1) / rate, 1.0 / k) - 1);
 }
 
 }  // namespace
@@ -36,7 +37,8 @@ double upper_quantile(std::vector<GroupedValue> values, double rate) {
   for (const auto& [group, size] : sizes) imagined += size * size / values.size();
   const double allowed = rate * (values.size() + imagined);
   if (allowed >= imagined) return values[static_cast<Index>(allowed - imagined)].value;
-  return values.front().value + step_into_tail(greatest_of_groups, allowed / imagined);
+  // Even the greatest value would be exceeded too often.
+  return std::max(values.front().value, extrapolated_quantile(greatest_of_groups, rate));
 }
 
 }  // namespace mvtta

@@ -45,8 +45,8 @@ std::vector<LabelledView> images_to_fit(Experiment& experiment, const Subset& sa
   return images;
 }
 
-// A backbone's last layer says most of what an object is, and its features come first in a row.
-Index features_to_read(const Experiment& experiment) {
+// Those of a backbone's last layer, which come first in a row. The user's own are all plain.
+Index plain_feature_count(const Experiment& experiment) {
   if (experiment.checkpoint() == nullptr) return experiment.model.heads.front().inputs();
   Weights weights = experiment.checkpoint()->weights();
   weights.several_depths = false;
@@ -135,7 +135,8 @@ NoveltyDetector fit_detector(Experiment& experiment) {
       images_to_fit(experiment, experiment.split.train_and_validation());
   FeatureRows rows(images.size());
   std::ranges::transform(images, rows.begin(), &LabelledView::row);
-  const Shortening shortening = fit_shortening(rows, features_to_read(experiment), settings.seed);
+  const Shortening shortening =
+      fit_shortening(rows, plain_feature_count(experiment), settings.seed);
 
   const std::vector<HeldOutSample> held_out = cross_validate(experiment, shortening);
   const NoveltyScale scale = fit_novelty_scale(held_out, views);

@@ -22,9 +22,9 @@ bool centres_fit(const ClassCentres& fitted, Index views, Index features) {
   const Shortening& shortening = fitted.shortening;
   const Index width = shortening.width();
   const Shape& shape = fitted.centres.shape();
-  return width > 0 && shortening.shift.size() <= features &&
-         shortening.scale.size() == shortening.shift.size() && fitted.spacing.size() == 1 &&
-         fitted.factor.shape() == Shape{width, width} &&
+  return shortening.plain > 0 && shortening.plain <= features &&
+         shortening.shift.size() == features && shortening.scale.size() == features &&
+         fitted.spacing.size() == 1 && fitted.factor.shape() == Shape{width, width} &&
          fitted.middles.shape() == Shape{views, width} && shape.size() == 3 && shape[1] > 0 &&
          shape == Shape{views, shape[1], width};
 }
@@ -41,13 +41,14 @@ Tensors NoveltyDetector::tensors() const {
 nlohmann::json NoveltyDetector::to_json() const {
   return {{"threshold", std::isinf(threshold) ? nlohmann::json() : nlohmann::json(threshold)},
           {"groups", groups},
+          {"plain_features", centres.shortening.plain},
           {"scale", scale}};
 }
 
 NoveltyDetector read_detector(const nlohmann::json& json, Tensors tensors, const Model& model) {
   const nlohmann::json& threshold = json.at("threshold");
   NoveltyDetector detector = {
-      {{tensors["shift"], tensors["scale"]},
+      {{tensors["shift"], tensors["scale"], json.at("plain_features")},
        tensors["factor"],
        tensors["middles"],
        tensors["centres"],
