@@ -221,6 +221,7 @@ std::string predictions_csv(const Results& results) {
   const Decisions& unpromised = results.overall.policy(results.headline).decisions;
   const Decisions& after = final_decisions(results.overall, results.headline);
   const bool promised = results.overall.selective != nullptr;
+  const std::map<Index, Novelty>& novelty = results.overall.novelty;
   std::vector<CsvCell> row = {"sample",
                               "group",
                               "label",
@@ -229,7 +230,8 @@ std::string predictions_csv(const Results& results) {
                               "views_used",
                               "single_view_prediction",
                               "single_view_probability",
-                              "decision"};
+                              "decision",
+                              "novelty"};
   if (promised) row.insert(row.end(), {"headline_prediction", "headline_views_used"});
   std::string text = csv_row(row);
   for (Index i = 0; i < std::ssize(after); ++i) {
@@ -242,7 +244,8 @@ std::string predictions_csv(const Results& results) {
            view_names(set, after[i].views),
            set.classes[before[i].answer],
            before[i].probability,
-           decision_word(results.overall, after[i])};
+           decision_word(results.overall, after[i]),
+           novelty.empty() ? CsvCell("") : CsvCell(novelty.at(after[i].sample).value)};
     if (promised)
       row.insert(row.end(),
                  {set.classes[unpromised[i].answer], view_names(set, unpromised[i].views)});
