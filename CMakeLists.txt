@@ -57,6 +57,7 @@ if(NOT MVTTA_SANITIZE)  # to vectorise them
 endif()
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda.cmake)
+include(cmake/report.cmake)
 include(cmake/version.cmake)
 
 add_executable(mvtta src/cli/main.cpp)

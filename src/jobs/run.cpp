@@ -57,6 +57,7 @@ Evaluation figures_alone(Evaluation evaluation) {
     evaluation.selective = std::make_shared<SelectiveResult>(*evaluation.selective);
     evaluation.selective->decisions = Decisions();
   }
+  evaluation.threshold = {};
   return evaluation;
 }
 

@@ -17,6 +17,17 @@ struct TrainingWords {
   std::string caption = "The loss is the mean over each epoch's batches.";
 };
 
+// What a report calls the parts of a ThresholdRule. The defaults suit the paper's gate.
+struct ThresholdWords {
+  std::string key = "tau";      // in results.json
+  std::string symbol = "τ";     // before a number
+  std::string threshold = "τ";  // in a sentence
+  std::string urge = "Its uncertainty";
+  std::string fusion = "The mean of the two";
+  std::string choice;  // why a view is chosen, where Stage 1's votes do not say
+  std::string rule = "A sample gets a second view if its uncertainty is above the threshold τ.";
+};
+
 struct Recipe {
   std::string name;  // for --recipe, and of its own policy if it has one
 
@@ -55,6 +66,7 @@ struct Recipe {
   std::string policy_description;  // for the report
 
   TrainingWords training_words;
+  ThresholdWords threshold_words;
 
   bool has_policy() const { return read_policy != nullptr; }
 };

@@ -18,6 +18,11 @@ Evaluation Selection::evaluate(Outputs outputs, const Split& split,
   if (own_policy) {
     evaluation.add(own_policy->name, replay(*own_policy, outputs, split.test));
     own_policy->add_results(outputs, split.test, settings, evaluation);
+  } else {
+    const Gate& headline = gate(settings.metric);
+    const auto source = settings.tau ? ThresholdSource::kHand : ThresholdSource::kValidation;
+    evaluation.threshold =
+        test_threshold(rule_of(headline), headline.tau, source, outputs, split.test);
   }
   if (deferring) add_promise_results(*deferring, outputs, split.test, settings, evaluation);
   return evaluation;

@@ -1,21 +1,29 @@
 // The part of a report that shows single samples whose answer the extra views changed.
 #pragma once
 
-#include <functional>
-
-#include "images/image_file.h"
-#include "method/evaluation/results.h"
+#include "method/evaluation/slider.h"
+#include "report/thumbnails.h"
 
 namespace mvtta {
 
-// A small JPEG file of one view of a sample. Empty as a function where there are no images.
-using Thumbnails = std::function<std::string(Index sample, Index view)>;
+// A test sample that was fixed or broken.
+struct Example {
+  Index position;  // among the test samples' decisions
+  Outcome outcome;
+  Decision after;
+};
 
-// A small JPEG file of the image, upright as a viewer shows it.
-std::string thumbnail(const ImageFile& image, Index white_level);
+struct Examples {
+  std::vector<Example> all;
+  std::vector<std::vector<Index>> shown;  // for each stop of the slider, positions in `all`
+};
 
-// HTML for the test samples that the extra views turned from wrong to right, or, unless `fixed`,
-// from right to wrong: their number, and cards for a few.
-std::string changed_samples_html(const Results& results, const Thumbnails& thumbnails, bool fixed);
+// At the chosen stop they are evenly spaced among all such samples, so as not to flatter. Other
+// stops show those that still apply, and share a few more.
+Examples choose_examples(const Results& results, const Slider& slider);
+
+// A card for each example of that outcome. Those that the chosen stop does not show are hidden.
+std::string cards_html(const Results& results, const Examples& examples, Index chosen,
+                       Outcome outcome, const Thumbnails& thumbnails);
 
 }  // namespace mvtta

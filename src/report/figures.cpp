@@ -48,7 +48,8 @@ Series headline_curve(const Results& results) {
   return curve;
 }
 
-Figure sweep_plot(const GateResult& gate, double single_view, const std::vector<Point>& scale) {
+Figure sweep_plot(const GateResult& gate, bool by_hand, double single_view,
+                  const std::vector<Point>& scale) {
   Series chosen = {"chosen view", kBlue};
   Series random = {"random view", kOrange};
   Table table = {"",
@@ -64,13 +65,15 @@ Figure sweep_plot(const GateResult& gate, double single_view, const std::vector<
       kGrey,
       Mark::kDashes,
       {{gate.test_sweep.front().tau, single_view}, {gate.test_sweep.back().tau, single_view}}};
-  const Series held_out = {
-      "τ from validation", kGreen, Mark::kRange, {{gate.tau, scale[0].y}, {gate.tau, scale[1].y}}};
+  const Series used = {by_hand ? "τ set by hand" : "τ from validation",
+                       kGreen,
+                       Mark::kRange,
+                       {{gate.tau, scale[0].y}, {gate.tau, scale[1].y}}};
   return {"",
           draw(Plot{short_title(gate.metric),
                     "threshold τ",
                     kAccuracy,
-                    {single, held_out, random, chosen},
+                    {single, used, random, chosen},
                     scale}),
           table};
 }
@@ -142,7 +145,7 @@ Figure accuracy_against_views(const Results& results) {
                kAccuracy,
                {headline_curve(results)},
                {},
-               {600, 340}};
+               {420, 320}};
   const PolicyResult& ours = results.overall.policy(results.headline);
   const std::pair<std::string, std::string> baselines[] = {{"single_view", kGrey},
                                                            {"random_view", kOrange},
@@ -154,7 +157,7 @@ Figure accuracy_against_views(const Results& results) {
       if (policy.name == name) plot.series.push_back(result_dot(policy, colour));
     }
   }
-  plot.series.push_back(result_dot(ours, kBlue, ", as chosen"));
+  plot.series.push_back(result_dot(ours, kBlue, ", as reported"));
   const Interval interval = ours.accuracy_interval;
   plot.series.push_back(
       {"its 95% interval",
@@ -187,8 +190,9 @@ Figures sweep_plots(const Results& results) {
   const Evaluation& all = results.overall;
   Figures figures;
   for (Index i = 0; i < std::ssize(all.gates); ++i) {
-    figures.push_back(
-        sweep_plot(all.gates[i], 100 * all.policy("single_view").accuracy, sweep_scale(all)));
+    const bool by_hand = all.threshold.set_by_hand() && all.gates[i].metric == results.headline;
+    figures.push_back(sweep_plot(all.gates[i], by_hand, 100 * all.policy("single_view").accuracy,
+                                 sweep_scale(all)));
     figures.back().name = file_name("sweep", all.gates, i);
   }
   return figures;

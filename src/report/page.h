@@ -31,7 +31,8 @@ class Page {
   void paragraph(const std::string& text);
 
   // Pictures of one kind, side by side as far as there is room. Each is also plots/NAME.svg, and
-  // its numbers are tables/NAME.csv. A picture up to 400 pixels wide is legible on a phone.
+  // its numbers are tables/NAME.csv. One up to 420 pixels wide fits a phone, and a wider one
+  // scrolls. Pictures that would swell the page are left to their files.
   void figures(const Figures& figures, const std::string& how_to_read);
 
   // Also tables/NAME.csv. Of a long table the page shows the first rows, and says so.
@@ -49,8 +50,6 @@ class Page {
   const std::map<std::string, std::string>& files() const { return files_; }
 
  private:
-  void add_figure(const std::string& html, const std::string& how_to_read);
-
   std::string html_;
   std::map<std::string, std::string> files_;  // their contents, by their paths in the folder
 };

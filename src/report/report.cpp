@@ -1,9 +1,13 @@
 #include "report/report.h"
 
+#include "formats/sha256.h"
 #include "recipes/recipe.h"
+#include "report/assets.h"
+#include "report/draw/html.h"
 #include "report/draw/markup.h"
 #include "report/figures.h"
 #include "report/latex_tables.h"
+#include "report/opening.h"
 #include "report/per_class.h"
 #include "report/promise.h"
 #include "report/seeds.h"
@@ -13,51 +17,39 @@
 namespace mvtta {
 namespace {
 
-const char* const kHead = R"(<!DOCTYPE html>
+// The browser is told to fetch nothing, and to run no script but ours, which it knows by its hash.
+std::string content_security_policy() {
+  const std::array<std::uint8_t, 32> hash = Sha256().add(kSliderScript).digest();
+  return concat("default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-",
+                base64(std::string(hash.begin(), hash.end())), '\'');
+}
+
+std::string html_document(const std::string& title, const std::string& body) {
+  return concat(R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #222; background: #fff;
-       max-width: 1400px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word; }
-h2 { margin-top: 1.8em; border-bottom: 1px solid #ddd; }
-p { max-width: 58em; }
-.headline { font-size: 1.15em; font-weight: bold; }
-.row { display: flex; flex-wrap: wrap; gap: 8px 20px; align-items: flex-start; }
-.row > div { max-width: 100%; overflow-x: auto; }
-table { min-width: 22em; border-collapse: collapse; font-size: 14px; margin: 0.5em 0; }
-caption { text-align: left; font-weight: bold; font-size: 13px; padding: 4px 0; }
-th, td { padding: 3px 9px; border-bottom: 1px solid #e6e6e6; text-align: left; }
-.number { text-align: right; font-variant-numeric: tabular-nums; }
-.card { border: 1px solid #ddd; border-radius: 6px; padding: 8px 10px; font-size: 13px; }
-.card .row { gap: 6px; margin: 4px 0; }
-figure { margin: 0; color: #666; }
-img { display: block; margin: auto; }
-.right { color: #007a59; font-weight: bold; }
-.wrong { color: #b34700; font-weight: bold; }
-</style>
-)";
-
-void add_summary(Page& page, const Results& results) {
-  page.paragraph(setting(results));
-  page.add_html(concat("<p class=headline>", escaped(headline(results)), "</p>\n"));
-  for (const std::string& note : results.notes()) page.paragraph("Note: " + note);
-  if (!results.folds.empty()) {
-    page.paragraph(
-        "Every sample is tested once. Counts are summed over the folds, and curves and thresholds "
-        "are the folds' means.");
-  }
+)",
+                start_tag("meta", {{"http-equiv", "Content-Security-Policy"},
+                                   {"content", content_security_policy()}}),
+                element("title", {}, escaped(title)), element("style", {}, kReportStyle),
+                element("main", {}, body), "</html>\n");
 }
 
 void add_baselines(Page& page, const Results& results) {
   page.section("What the extra views buy");
+  if (!results.folds.empty()) {
+    page.paragraph(
+        "Every sample is tested once. From here on, counts are summed over the folds, and curves "
+        "and thresholds "
+        "are the folds' means.");
+  }
   page.figures(
       {accuracy_against_views(results)},
       "Each view has a cost, so a policy is better the further it lies up and to the left. "
-      "The dot \"as chosen\" is the result: it was set without the test labels. The "
-      "oracle reads them, and is a ceiling only for policies that fuse at most one extra view.");
+      "The dot \"as reported\" is the result. The "
+      "oracle reads the test labels, and is a ceiling only for policies that fuse at most one "
+      "extra view.");
   page.table("policies", policy_table(results), "A gain whose interval includes 0 may be chance.");
   page.save_table("policies", policy_numbers(results));
 }
@@ -89,15 +81,6 @@ void add_stages(Page& page, const Results& results) {
              "Each row gives the left end and the highest point of one curve above.");
 }
 
-void add_changed_samples(Page& page, const Results& results, const Thumbnails& thumbnails) {
-  page.section("Samples whose answer changed");
-  page.paragraph(
-      "The views that were taken, and the answer with its probability before and after the "
-      "extra ones. A wrong answer is followed by the true class's probability.");
-  page.add_html(changed_samples_html(results, thumbnails, true) +
-                changed_samples_html(results, thumbnails, false));
-}
-
 void add_mistakes(Page& page, const Results& results) {
   page.section("Mistakes and confidence");
   page.figures({confusion_map(results)},
@@ -119,8 +102,10 @@ void add_training(Page& page, const Results& results) {
 
 Report make_report(const Results& results, const Thumbnails& thumbnails) {
   Page page;
-  add_summary(page, results);
-  add_changed_samples(page, results, thumbnails);
+  const Thumbnails pictures = remembered(thumbnails);
+  add_result(page, results);
+  add_walkthrough(page, results, pictures);
+  add_slider(page, results, pictures);
   add_baselines(page, results);
   add_seeds(page, results);
 
@@ -133,10 +118,7 @@ Report make_report(const Results& results, const Thumbnails& thumbnails) {
   add_unknown(page, results);
 
   add_training(page, results);
-  return {
-      concat(kHead, "<title>mvtta: ", escaped(results.data),
-             "</title>\n<h1>Multi-view test time augmentation</h1>\n", page.html(), "</html>\n"),
-      page.files()};
+  return {html_document("mvtta: " + results.data, page.html()), page.files()};
 }
 
 void write_report(const OutputFolder& out, const Results& results, const Thumbnails& thumbnails) {

@@ -5,7 +5,8 @@
 #include <string>
 
 #include "formats/output_folder.h"
-#include "report/examples.h"
+#include "method/evaluation/results.h"
+#include "report/thumbnails.h"
 
 namespace mvtta {
 

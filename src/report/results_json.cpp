@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "method/evaluation/slider.h"
+#include "recipes/recipe.h"
 #include "report/per_class.h"
 #include "report/promise.h"
 #include "report/seeds.h"
@@ -30,6 +32,19 @@ static void to_json(Json& json, const CurvePoint& point) {
           {"mean_views", point.mean_views},
           {"mean_cost", point.mean_cost}};
 }
+
+static void to_json(Json& json, const Stop& stop) {
+  json = {{"threshold", stop.threshold ? Json(*stop.threshold) : Json()},
+          {"accuracy", stop.accuracy},
+          {"mean_views", stop.mean_views},
+          {"fixed", stop.fixed},
+          {"broken", stop.broken}};
+}
+
+NLOHMANN_JSON_SERIALIZE_ENUM(ThresholdSource, {{ThresholdSource::kValidation, "validation"},
+                                               {ThresholdSource::kGoal, "goal"},
+                                               {ThresholdSource::kDefault, "default"},
+                                               {ThresholdSource::kHand, "hand"}})
 
 static void to_json(Json& json, const Epoch& epoch) {
   json = {{"loss", epoch.loss}, {"validation_accuracy", epoch.validation_accuracy}};
@@ -95,6 +110,32 @@ Json evaluation_json(const Results& results, const Evaluation& evaluation, bool 
   return json;
 }
 
+Json slider_json(const Results& results) {
+  const Slider slider = slider_of(results);
+  return {{"parameter", find_recipe(results.recipe).threshold_words.key},
+          {"source", results.overall.threshold.source},
+          {"chosen", slider.chosen},
+          {"stops", slider.stops}};
+}
+
+// Where no view is left, the urge is not finite, which JSON writes as null.
+Json walkthrough_json(const SampleSet& set, const Walkthrough& walk) {
+  Json looks;
+  for (const Walkthrough::Look& look : walk.looks) {
+    Json merits = Json::object();
+    for (const auto& [view, merit] : look.candidates) merits[set.views[view]] = merit;
+    looks.push_back({{"view", set.views[look.view]},
+                     {"alone", look.alone},
+                     {"fused", look.fused},
+                     {"urge", look.urge},
+                     {"merits", merits}});
+  }
+  return {{"sample", set.samples[walk.sample].name},
+          {"classes", items_at(set.classes, walk.classes)},
+          {"threshold", walk.threshold},
+          {"looks", looks}};
+}
+
 }  // namespace
 
 std::string results_json(const Results& results) {
@@ -110,6 +151,10 @@ std::string results_json(const Results& results) {
   json["left_out"] = results.remarks.left_out;
   json["untested_classes"] = results.remarks.untested_classes;
   json["test_samples_unseen"] = results.test_samples_unseen;
+  if (const std::optional<Walkthrough>& walk = results.overall.threshold.walkthrough) {
+    json["walkthrough"] = walkthrough_json(results.set, *walk);
+    json["slider"] = slider_json(results);
+  }
   for (const Evaluation& fold : results.folds) {
     json["folds"].push_back(evaluation_json(results, fold, false));
   }

@@ -53,12 +53,21 @@ std::string headline(const Results& results) {
                 groups == 1 ? " test group" : " test groups");
 }
 
+std::string by_hand_sentence(const Results& results) {
+  return concat("Its threshold, ", find_recipe(results.recipe).threshold_words.key, " = ",
+                results.overall.threshold.value.value_or(0),
+                ", was set by hand. If test results suggested it, the accuracy is too high");
+}
+
 Table policy_table(const Results& results) {
   Table table = {results.test_samples_unseen
                      ? "Held out, in percent: test labels choose nothing, except for the oracle"
                      : "In percent, on samples that the model may have been trained on",
                  {"policy", "accuracy", "95% interval", "views", "gain", "95% interval",
                   "precision", "recall", "F1"}};
+  if (results.overall.threshold.set_by_hand())
+    table.title +=
+        concat(". The threshold of ", policy_title(results.headline), " was set by hand");
   for (const PolicyResult& policy : results.overall.policies) {
     table.rows.push_back({policy_title(policy.name), percent_cell(policy.accuracy),
                           range(policy.accuracy_interval, percent_cell),
@@ -175,13 +184,14 @@ std::string results_text(const Results& results) {
     text += concat("Its mean cost is ", decimal_cell(cost).text, '\n');
   }
   text += promise_text(results);
+  if (results.overall.threshold.set_by_hand()) text += by_hand_sentence(results) + '\n';
   for (const std::string& sentence : unknown_sentences(results)) text += sentence + '\n';
   for (const std::string& note : results.notes()) text += concat("Note: ", note, '\n');
   std::vector<Table> tables = {policy_table(results)};
   append(tables, unknown_tables(results));
   for (const GateResult& gate : results.overall.gates) {
     if (gate.metric == results.headline && results.folds.empty() &&
-        results.overall.samples.validation > 0) {
+        results.overall.samples.validation > 0 && !results.overall.threshold.set_by_hand()) {
       text += concat("Its threshold, tau = ", gate.tau, ", was chosen on ",
                      results.overall.samples.validation, " validation samples\n");
     }

@@ -15,6 +15,9 @@ std::string setting(const Results& results);
 // The headline policy's accuracy, views and gain, with their intervals.
 std::string headline(const Results& results);
 
+// What a reader must know of a threshold that came from --tau.
+std::string by_hand_sentence(const Results& results);
+
 // Every policy, with nothing chosen on test labels.
 Table policy_table(const Results& results);
 

@@ -130,6 +130,7 @@ void Results::set_evaluations(std::vector<Evaluation> evaluations) {
     overall = pool(folds);
     overall.policies = join_decisions(folds);
     overall.selective = join_selective(folds);
+    for (Evaluation& fold : folds) overall.threshold.pool(fold.threshold);
     for (Evaluation& fold : folds) overall.novelty.merge(fold.novelty);
   }
   std::vector<Index> never_tested = classes_never_tested(set, overall);

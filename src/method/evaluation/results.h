@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "method/evaluation/sweep.h"
+#include "method/evaluation/threshold.h"
 #include "method/split.h"
 
 namespace mvtta {
@@ -94,6 +95,8 @@ struct Evaluation {
 
   // What was answered and what was deferred. Null without --max-error.
   std::shared_ptr<SelectiveResult> selective;
+
+  ThresholdResult threshold;  // of the headline policy
 
   // Only where the recipe's own policy has them.
   std::vector<CurvePoint> curve;  // by rising views

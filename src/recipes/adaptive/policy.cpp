@@ -38,7 +38,11 @@ Names AdaptivePolicy::explain(const Seen& seen, const SampleSet& names) const {
 
 void AdaptivePolicy::add_results(const Outputs& outputs, const Subset& test,
                                  const Settings& settings, Evaluation& evaluation) const {
-  const Trajectories trajectories(*this, outputs, test);
+  const bool has_goal = settings.budget > 0 || settings.target_accuracy > 0;
+  ThresholdSource source = has_goal ? ThresholdSource::kGoal : ThresholdSource::kDefault;
+  if (settings.tau) source = ThresholdSource::kHand;
+  evaluation.threshold = test_threshold(rule_of(*this), price, source, outputs, test);
+  const Trajectories trajectories(*this, outputs.set, evaluation.threshold.trajectories);
   evaluation.curve = trajectories.curve();
   evaluation.mean_cost = trajectories.point(price).mean_cost;
   if (settings.target_accuracy == 0) return;

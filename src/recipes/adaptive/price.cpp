@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "core/error.h"
-#include "core/threads.h"
 #include "method/evaluation/intervals.h"
 
 namespace mvtta {
@@ -23,34 +22,26 @@ std::vector<double> prices(Index per_decade) {
 
 }  // namespace
 
-Trajectories::Trajectories(AdaptivePolicy policy, const Outputs& outputs, const Subset& samples)
-    : set_(outputs.set), samples_(samples), trajectories_(samples.size()) {
+ThresholdRule rule_of(AdaptivePolicy policy) {
   policy.price = std::numeric_limits<double>::lowest();  // so that it takes every view
-  parallel_for(std::ssize(samples), [&](Index i) {
-    double cost = 0;
-    replay(policy, outputs, samples[i], [&](const Seen& seen) {
-      const Probabilities belief = policy.belief(seen);
-      const Index views = std::ssize(seen.views);
-      cost += policy.costs[seen.views.back()];
-      trajectories_[i].push_back({argmax(belief) == set_.samples[samples[i]].label, views, cost,
-                                  policy.best_offer(belief, views, seen.available)});
-    });
-  });
-}
-
-const Trajectories::Step& Trajectories::stop(const std::vector<Step>& trajectory, double price) {
-  const Step* step = trajectory.data();
-  while (step->next.beats(price)) ++step;
-  return *step;
+  const auto eager = std::make_shared<const AdaptivePolicy>(std::move(policy));
+  const auto best_worth = [eager](const Seen& seen, const std::vector<Index>& views) {
+    if (views.empty()) return kNoUrge;
+    return eager->best_offer(eager->belief(seen), std::ssize(seen.views), views).worth;
+  };
+  return {eager, [=](const Seen& seen) { return best_worth(seen, seen.available); },
+          [=](const Seen& seen, Index view) { return best_worth(seen, {view}); }};
 }
 
 CurvePoint Trajectories::point(double price) const {
   CurvePoint sum;
-  for (const std::vector<Step>& trajectory : trajectories_) {
-    const Step& last = stop(trajectory, price);
-    sum.accuracy += last.right;
-    sum.mean_views += last.views;
-    sum.mean_cost += last.cost;
+  for (const Trajectory& trajectory : trajectories_) {
+    const Index views = trajectory.views_at(price);
+    double cost = 0;
+    for (Index i = 0; i < views; ++i) cost += costs_[trajectory.steps[i].view];
+    sum.accuracy += trajectory.is_right_after(views);
+    sum.mean_views += views;
+    sum.mean_cost += cost;
   }
   const double count = trajectories_.size();
   return {sum.accuracy / count, sum.mean_views / count, sum.mean_cost / count};
@@ -58,9 +49,12 @@ CurvePoint Trajectories::point(double price) const {
 
 Assurance Trajectories::assurance(double price) const {
   std::vector<double> right(set_.samples.size());
-  for (Index i = 0; i < std::ssize(samples_); ++i)
-    right[samples_[i]] = stop(trajectories_[i], price).right;
-  const GroupTotals groups = group_totals(set_, samples_, right);
+  Subset samples;
+  for (const Trajectory& trajectory : trajectories_) {
+    samples.push_back(trajectory.sample);
+    right[trajectory.sample] = trajectory.is_right_after(trajectory.views_at(price));
+  }
+  const GroupTotals groups = group_totals(set_, samples, right);
   return {accuracy_lower_bound(groups), std::ssize(groups)};
 }
 

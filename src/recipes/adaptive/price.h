@@ -14,11 +14,16 @@ struct Goals {
   double accuracy = 0;  // that new data should reach
 };
 
-// The order in which the policy takes each sample's views, with its answer after each one.
-// The price only decides where it stops.
+// Its urge is the worth of the best view that is left, and a view's merit is its worth.
+ThresholdRule rule_of(AdaptivePolicy policy);
+
+// What the policy would do with some samples at any price.
 class Trajectories {
  public:
-  Trajectories(AdaptivePolicy policy, const Outputs& outputs, const Subset& samples);
+  Trajectories(const AdaptivePolicy& policy, const Outputs& outputs, const Subset& samples)
+      : Trajectories(policy, outputs.set, trace(rule_of(policy), outputs, samples)) {}
+  Trajectories(const AdaptivePolicy& policy, const SampleSet& set, std::vector<Trajectory> traced)
+      : set_(set), costs_(policy.costs), trajectories_(std::move(traced)) {}
 
   CurvePoint point(double price) const;
   Assurance assurance(double price) const;
@@ -27,18 +32,9 @@ class Trajectories {
   std::vector<CurvePoint> curve() const;
 
  private:
-  struct Step {
-    bool right;
-    Index views;
-    double cost;  // so far
-    Offer next;
-  };
-
-  static const Step& stop(const std::vector<Step>& trajectory, double price);
-
   const SampleSet& set_;
-  Subset samples_;
-  std::vector<std::vector<Step>> trajectories_;
+  std::vector<double> costs_;  // of each view
+  std::vector<Trajectory> trajectories_;
 };
 
 // Without goals, the default. With a budget alone, the lowest price within it. With an accuracy,

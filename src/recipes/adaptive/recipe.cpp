@@ -161,6 +161,16 @@ extern const Recipe kAdaptiveRecipe = {
                        "The loss and the accuracy are out of fold, on the images of every view. "
                        "The step that is kept is chosen by the cross-entropy after calibration, "
                        "which may still fall where this loss rises."},
+    .threshold_words =
+        {.key = "price",
+         .symbol = "price",
+         .threshold = "the price",
+         .urge = "The best view's worth",
+         .fusion = "Fusing the views",
+         .choice =
+             "For its cost, it best tells the likely classes apart, so it has the greatest worth.",
+         .rule = "A view's worth is its expected gain for its cost. The best view is taken for as "
+                 "long as its worth is above the price."},
 };
 
 }  // namespace mvtta

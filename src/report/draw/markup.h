@@ -22,6 +22,9 @@ std::vector<Character> characters(std::string_view text);
 // character or a byte that is not UTF-8, becomes U+FFFD.
 std::string escaped(std::string_view text);
 
+// No name in a tip or a table is longer than this, so that none can swell a page.
+constexpr Index kLongestText = 200;
+
 // At most `most` characters. The middle gives way, since names tend to differ at their ends.
 std::string shortened(std::string_view text, Index most);
 

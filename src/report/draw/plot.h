@@ -36,7 +36,7 @@ struct Plot {
   std::string y_label;
   std::vector<Series> series;
   std::vector<Point> also_in_view;  // so that several plots can share a scale
-  Point size = {440, 260};          // without the legend
+  Point size = {380, 260};          // without the legend
   bool whole_x = false;             // ticks at whole numbers only
 };
 

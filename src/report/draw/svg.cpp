@@ -75,6 +75,8 @@ std::string Svg::finish(Point size) const {
   return concat("<svg", attribute("xmlns", "http://www.w3.org/2000/svg"),
                 attribute("width", size.x), attribute("height", size.y),
                 attribute("viewBox", concat("0 0 ", size.x, ' ', size.y)),
+                // A narrow page may shrink it, but not until its text is illegible.
+                attribute("style", concat("min-width: ", rounded(0.8 * size.x), "px")),
                 attribute("font-family", "Helvetica, Arial, sans-serif"), attribute("role", "img"),
                 attribute("aria-label", escaped(title_)), ">\n", backdrop.body_, body_, "</svg>\n");
 }
