@@ -101,14 +101,15 @@ std::string views_html(const SampleSet& set, const Decision& decision,
 std::string answer_html(const SampleSet& set, const char* when, const Decision& decision) {
   const Index label = set.samples[decision.sample].label;
   const auto belief = [&](Index c, double probability) {
-    return concat(name_html(set.classes[c]), "&nbsp;", as_percent(probability));
+    return concat(name_html(set.classes[c]), ' ', as_percent(probability));
   };
   const bool right = decision.answer == label;
   const std::string answer = element("span", {{"class", right ? "right" : "wrong"}},
                                      belief(decision.answer, decision.probability));
   return element(
       "div", {},
-      concat(when, ": ", answer, right ? "" : ", " + belief(label, decision.label_probability)));
+      concat(when, ": ", answer,
+             right ? "" : ", " + element("span", {}, belief(label, decision.label_probability))));
 }
 
 std::string card_text(const SampleSet& set, const Decision& before, const Decision& after,

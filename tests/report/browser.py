@@ -68,7 +68,7 @@ class Browser:
     def events_of(self, method: str) -> list[dict]:
         return [event["params"] for event in self.events if event.get("method") == method]
 
-    def open(self, page: Path, size: tuple[int, int], scripts=True, media="screen") -> None:
+    def open(self, page: Path, size: tuple[int, int], scripts=True, media="") -> None:
         metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
@@ -124,8 +124,9 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     args = parser.parse_args()
     with chromium() as browser:
-        browser.open(args.report, (1200, 1060))
-        browser.screenshot().convert("RGB").quantize(256).save(args.picture, optimize=True)
+        browser.open(args.report, (1200, 930))
+        picture = browser.screenshot().convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)
+        picture.save(args.picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -22,14 +22,14 @@ VIEWS = ["<!--<x-x>", "</style><x-x>", "\u202e猫<x-x>"]
 def write_table(path: Path, samples: int, classes: list[str], logits: bool = True) -> np.ndarray:
     """A table of noisy logits, or only its manifest."""
     labels = np.arange(samples * len(VIEWS)) // len(VIEWS) % len(classes)
-    values = np.random.default_rng(0).normal(size=(len(labels), len(classes)))
+    values = np.random.default_rng(samples).normal(size=(len(labels), len(classes)))
     values[np.arange(len(labels)), labels] += 1.5
     with path.open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["sample", "label", "view", *(f"logit:{c}" for c in classes if logits)])
         for row, numbers in enumerate(values.round(2).tolist()):
             sample, view = divmod(row, len(VIEWS))
-            names = [f"<x-x>{sample}", classes[labels[row]], VIEWS[view]]
+            names = [f"<x-x>{samples}.{sample}", classes[labels[row]], VIEWS[view]]
             table.writerow(names + (numbers if logits else []))
     return values
 
@@ -75,8 +75,7 @@ def check_figures(browser: Browser, results: dict) -> None:
     walk = results["walkthrough"]
     looks = walk["looks"]
     numbers = [*(p for look in looks[:2] for p in look["alone"]), *looks[-1]["fused"]]
-    bars = ".steps .bar:has(> span)"
-    found = browser.each(bars, "[e.firstChild.title, e.lastChild.innerText]")
+    found = browser.each(".bar", "[e.firstChild.title, e.lastChild.innerText]")
     found = [bar for bar in found if bar[1].endswith("%")]
     assert [value for _, value in found] == [percent(p) for p in numbers]
     for (name, _), whole in zip(found, walk["classes"], strict=False):
@@ -86,7 +85,7 @@ def check_figures(browser: Browser, results: dict) -> None:
 def check_stop(browser: Browser, stop: dict) -> None:
     assert shown(browser, "accuracy") == percent(stop["accuracy"])
     assert shown(browser, "views") == f"{stop['mean_views']:.2f}"
-    answers = browser.each(".card > div:last-child > span", "e.className")
+    answers = browser.each(".card > div:last-child > span:first-child", "e.className")
     for what, title, answer in (("fixed", "fixes", "right"), ("broken", "breaks", "wrong")):
         assert shown(browser, what) == str(stop[what])
         some = re.search(r"(\d+) shown", shown(browser, title))
@@ -156,9 +155,14 @@ def check_all(browser: Browser, build: Path, work: Path) -> None:
         assert slider["stops"][slider["chosen"]] == stops[5] and slider["source"] == "hand"
         assert "set by hand" in shown(browser, "verdict")
 
-    np.save(work / "features.npy", write_table(work / "manifest.csv", 120, CLASSES, logits=False))
-    features = ["run", "manifest.csv", "--features", "features.npy", "--recipe", "adaptive"]
-    check_report(browser, report("features", *features), every_stop=True)
+    def features(name: str, samples: int, classes: list[str]) -> list[str]:
+        np.save(work / f"{name}.npy", write_table(work / f"{name}.csv", samples, classes, False))
+        return [f"{name}.csv", "--features", f"{name}.npy"]
+
+    run = ["run", *features("known", 120, CLASSES), "--recipe", "adaptive"]
+    check_report(browser, report("features", *run, "--max-error", "0.3", "--seeds", "2"), True)
+    new = features("new", 60, [*CLASSES[1:], "<x-x>unknown"])
+    assert check_report(browser, report("unknown", "evaluate", "features", *new))["unknown"]
 
     lay_out_photos(build, work)
     photos = ["run", "photos", "--metrics", "entropy", "--folds", "2"]
