@@ -66,6 +66,7 @@ mvtta_use_headers(mvtta)
 
 include(cmake/demo.cmake)
 include(cmake/install.cmake)
+include(cmake/python.cmake)
 if(MVTTA_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -88,7 +88,7 @@ Results results_of(const JobOptions& options, const Experiment& experiment,
   const Model& model = experiment.model;
   Results results = {
       .set = experiment.data,
-      .data = options.data,
+      .data = options.shown(options.data),
       .backbone = model.settings.given_features ? "no backbone" : model.weights.backbone,
       .recipe = model.settings.recipe,
       .headline = model.policy().name,
@@ -99,7 +99,7 @@ Results results_of(const JobOptions& options, const Experiment& experiment,
       .remarks = std::move(remarks)};
   if (model.white_level > 0) results.options.push_back(concat("--white-level ", model.white_level));
   if (model.settings.given_features)
-    results.options.push_back("--features " + options.reading.features);
+    results.options.push_back("--features " + options.shown(options.reading.features));
   append(results.remarks.notes, model.settings.notes_on_metrics());
   results.unknown_rate = model.settings.allowed_unknown_rate();
   results.set_evaluations(std::move(evaluations));

@@ -34,6 +34,18 @@ struct JobOptions {
   bool force = false;
   bool no_images = false;
   bool no_logits = false;
+
+  // From Python: a temporary folder, whose files stand for what is in memory. It ends in a slash.
+  std::string scratch;
+
+  bool is_scratch(const std::string& path) const {
+    return !scratch.empty() && path.starts_with(scratch);
+  }
+
+  // A path as results name it, which is the same in every run.
+  std::string shown(const std::string& path) const {
+    return is_scratch(path) ? path.substr(scratch.size()) : path;
+  }
 };
 
 }  // namespace mvtta

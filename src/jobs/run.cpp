@@ -36,7 +36,7 @@ Results run_with_one_seed(const JobOptions& options, Workspace& workspace, const
     evaluations.push_back(experiment->evaluate());
   }
   Results results = results_of(options, *experiment, std::move(evaluations), remarks);
-  if (out == nullptr) return results;
+  if (out == nullptr || options.is_scratch(options.out)) return results;
 
   // After cross-validation, the model that is kept holds no sample back for testing.
   if (splits.size() > 1) {

@@ -93,7 +93,7 @@ Results score_table(LogitTable table, const JobOptions& options) {
       "the table has no `split` column, so the model may have been trained on the samples that "
       "are tested here, and then the figures are too high";
   Results results = {.set = table,
-                     .data = options.data,
+                     .data = options.shown(options.data),
                      .recipe = settings.recipe,
                      .headline = recipe.has_policy() ? recipe.name : settings.metric,
                      .seed = static_cast<std::uint64_t>(settings.seed),

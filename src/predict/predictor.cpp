@@ -72,6 +72,10 @@ std::optional<OpenSample::View> Predictor::load(const GivenView& given) const {
     return OpenSample::View{.image = given.frame ? given.frame(how) : load_image(given.file, how)};
   }
   const Index width = model().heads.front().inputs();
+  if (!given.features.empty()) {
+    if (std::ssize(given.features) == width) return OpenSample::View{.features = given.features};
+    fail("the view has ", given.features.size(), " features, but the model was trained on ", width);
+  }
   if (!lower_case(given.file).ends_with(".npy")) {
     fail(
         "the model was trained on --features, so it has no backbone to read an image with: give "

@@ -8,12 +8,13 @@
 
 namespace mvtta {
 
-// What is given of a view. With neither of the two, the view cannot be taken.
+// What is given of a view. With none of the three, the view cannot be taken.
 struct GivenView {
   std::string file;  // an image or, for a model of given features, a .npy file of one row
   std::function<Image(const Preprocessing&)> frame;  // prepares an image that is in memory
+  std::vector<float> features;  // finite ones, in memory, in place of the .npy file
 
-  bool empty() const { return file.empty() && !frame; }
+  bool empty() const { return file.empty() && !frame && features.empty(); }
 };
 
 using GivenViews = std::map<std::string, GivenView>;  // by name

@@ -15,10 +15,9 @@ import timm
 import torch
 import torch_dump
 import transformers
+from checks import ROOT, Check
 from safetensors.torch import load_file, save_file
 from torch import nn
-
-from checks import ROOT, Check
 
 LEGACY = {"_use_new_zipfile_serialization": False}
 

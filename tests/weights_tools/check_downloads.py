@@ -8,9 +8,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-
 from checks import PROGRAM, Check
+from huggingface_hub import hf_hub_download
 
 NAME = "timm/resnet50.a1_in1k"
 COMMIT = "767268603ca0cb0bfe326fa87277f19c419566ef"

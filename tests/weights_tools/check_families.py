@@ -10,11 +10,10 @@ import torch
 import torch.nn.functional as F
 import torch_dump
 import transformers as hf
+from checks import Check
 from timm.models._hub import save_for_hf
 from torch import nn
 from torchvision import models
-
-from checks import Check
 
 NARROW = dict(layers=(2, 1, 3, 1), channels=(8, 16, 24, 40))
 SMALL_VIT = dict(embed_dim=48, depth=3)

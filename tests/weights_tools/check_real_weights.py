@@ -7,11 +7,10 @@ import real_models
 import torch
 import torch.nn.functional as F
 import torch_dump
+from checks import PROGRAM, ROOT, Check, run
 from PIL import Image
 from safetensors.numpy import load_file
 from torch import nn
-
-from checks import PROGRAM, ROOT, Check, run
 
 OUTSIDE = ROOT.parent / "shared/golden"
 BLOCK = "encoder.layers.encoder_layer_"
