@@ -145,8 +145,9 @@ class WalkthroughWriter {
     if (candidates.front().merit == 0)
       return concat("No training sample of ", guess,
                     " voted for these views, so it is the first in rank.");
-    return concat("It looks like ", guess,
-                  ", whose training samples were most often surest there.");
+    return concat(
+        "It looks like ", guess, ", whose training samples were most often surest there.",
+        candidates[0].merit == candidates[1].merit ? " A tie goes to the earlier view." : "");
   }
 
   std::string choice_step() const {

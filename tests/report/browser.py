@@ -73,12 +73,10 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.call("Emulation.setEmulatedMedia", media=media)
-        self.call("Page.navigate", url="about:blank")  # so that no position is kept from before
-        self.run("0")
         self.events = []
         self.call("Page.navigate", url=page.resolve().as_uri())
-        while self.run("location.protocol + document.readyState") != "file:complete":
-            pass
+        while not self.events_of("Page.loadEventFired"):
+            self.events.append(self.receive())
 
     def run(self, expression: str) -> Any:
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
@@ -124,7 +122,7 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     args = parser.parse_args()
     with chromium() as browser:
-        browser.open(args.report, (1200, 930))
+        browser.open(args.report, (1200, 1000))
         picture = browser.screenshot().convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)
         picture.save(args.picture, optimize=True)
 

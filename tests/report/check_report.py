@@ -4,13 +4,13 @@ import argparse
 import csv
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from browser import Browser, chromium
+from PIL import Image
 
 PHONE, DESKTOP, PAPER = (375, 812), (1280, 720), (718, 1040)  # the last is A4 within its margins
 
@@ -34,11 +34,15 @@ def write_table(path: Path, samples: int, classes: list[str], logits: bool = Tru
     return values
 
 
-def lay_out_photos(build: Path, work: Path) -> None:
-    subprocess.run([build / "render_demo", work / "demo"], check=True, capture_output=True)
-    for label, name in zip(("box-dots", "can-dots"), CLASSES, strict=False):
-        for sample in "12345":
-            shutil.copytree(work / "demo" / label / sample, work / "photos" / name / sample)
+def write_photos(folder: Path) -> None:
+    random = np.random.default_rng(0)
+    for sample in range(12):
+        place = folder / CLASSES[sample % 2] / str(sample)
+        place.mkdir(parents=True)
+        for view in ("front", "side"):
+            Image.fromarray(random.integers(0, 256, (64, 64, 3), np.uint8)).save(
+                place / f"{view}.png"
+            )
 
 
 def percent(fraction: float) -> str:
@@ -57,7 +61,7 @@ def check_layout(browser: Browser, width: int) -> None:
     assert browser.run("document.querySelectorAll('x-x, script').length") == 1
     assert not browser.events_of("Runtime.exceptionThrown") + browser.events_of("Log.entryAdded")
     for event in browser.events_of("Network.requestWillBeSent"):
-        assert re.match(r"data:|about:blank|file:.*/report\.html$", event["request"]["url"])
+        assert re.match(r"data:|file:.*/report\.html$", event["request"]["url"])
 
 
 def check_figures(browser: Browser, results: dict) -> None:
@@ -83,12 +87,13 @@ def check_figures(browser: Browser, results: dict) -> None:
 
 
 def check_stop(browser: Browser, stop: dict) -> None:
-    assert shown(browser, "accuracy") == percent(stop["accuracy"])
-    assert shown(browser, "views") == f"{stop['mean_views']:.2f}"
+    texts = dict(browser.each("[data-shows]", "[e.dataset.shows, e.innerText]"))
+    assert texts["accuracy"] == percent(stop["accuracy"])
+    assert texts["views"] == f"{stop['mean_views']:.2f}"
     answers = browser.each(".card > div:last-child > span:first-child", "e.className")
     for what, title, answer in (("fixed", "fixes", "right"), ("broken", "breaks", "wrong")):
-        assert shown(browser, what) == str(stop[what])
-        some = re.search(r"(\d+) shown", shown(browser, title))
+        assert texts[what] == str(stop[what])
+        some = re.search(r"(\d+) shown", texts[title])
         assert answers.count(answer) == (int(some[1]) if some else stop[what])
 
 
@@ -161,11 +166,11 @@ def check_all(browser: Browser, build: Path, work: Path) -> None:
 
     run = ["run", *features("known", 120, CLASSES), "--recipe", "adaptive"]
     check_report(browser, report("features", *run, "--max-error", "0.3", "--seeds", "2"), True)
-    new = features("new", 60, [*CLASSES[1:], "<x-x>unknown"])
+    new = features("new", 60, [*CLASSES[:-1], "<x-x>unknown"])
     assert check_report(browser, report("unknown", "evaluate", "features", *new))["unknown"]
 
-    lay_out_photos(build, work)
-    photos = ["run", "photos", "--metrics", "entropy", "--folds", "2"]
+    write_photos(work / "photos")
+    photos = ["run", "photos", "--metrics", "entropy", "--folds", "3"]
     check_report(browser, report("images", *photos))
     assert browser.each(".steps img")
     check_report(browser, report("no-images", *photos, "--no-images"))
