@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index kMostShown = 6;      // of one outcome at one stop
 constexpr Index kMostExamples = 32;  // these two bound the size of the page
-constexpr Index kMostViewsOnCard = 4;
+constexpr Index kMostViewsOnCard = 3;
 
 class ExampleChooser {
  public:
@@ -95,7 +95,7 @@ std::string views_html(const SampleSet& set, const Decision& decision,
                            name_html(set.views[view])));
   }
   const Index rest = std::ssize(decision.views) - shown;
-  return box("views", rest > 0 ? concat(html, "+ ", rest, " more") : html);
+  return box("views", rest > 0 ? html + box("rest", concat("+ ", rest, " more")) : html);
 }
 
 std::string answer_html(const SampleSet& set, const char* when, const Decision& decision) {

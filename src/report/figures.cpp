@@ -180,8 +180,10 @@ Figures vote_maps(const Results& results) {
       map.counts.values.insert(map.counts.values.end(), row.begin(), row.end());
     for (const std::vector<Index>& ranked : rank_views(gates[i].votes))
       map.outlined.push_back(ranked.front() - 1);
-    figures.push_back({file_name("stage1", gates, i), draw(map),
-                       votes_table(set, gates[i].metric, gates[i].votes)});
+    // The headline's goes first, since the page may have room for only one.
+    figures.insert(gates[i].metric == results.headline ? figures.begin() : figures.end(),
+                   {file_name("stage1", gates, i), draw(map),
+                    votes_table(set, gates[i].metric, gates[i].votes)});
   }
   return figures;
 }

@@ -60,7 +60,8 @@ class WalkthroughWriter {
                                "No sample took more views"};  // in the order of Outcome
     return concat(words_.rule,
                   " A percentage is the probability of a class, and the true class is green. ",
-                  why[static_cast<int>(walk_.outcome)], '.');
+                  why[static_cast<int>(walk_.outcome)],
+                  results_.folds.empty() ? "." : ", and is shown with its own fold's model.");
   }
 
  private:

@@ -10,7 +10,10 @@ void ThresholdResult::pool(ThresholdResult& fold) {
   const bool first = trajectories.empty();
   value = first || value == fold.value ? fold.value : std::nullopt;
   source = fold.source;
-  if (first || fold.walkthrough->outcome < walkthrough->outcome) walkthrough = fold.walkthrough;
+  const auto rank = [](const Walkthrough& walk) {
+    return std::pair(walk.outcome, walk.looks.size());
+  };
+  if (!walkthrough || rank(*fold.walkthrough) < rank(*walkthrough)) walkthrough = fold.walkthrough;
   for (Trajectory& trajectory : std::exchange(fold.trajectories, {}))
     trajectories.push_back(std::move(trajectory));
   std::ranges::sort(trajectories, {}, &Trajectory::sample);
