@@ -91,8 +91,8 @@ std::string views_html(const SampleSet& set, const Decision& decision,
   for (Index i = 0; i < shown; ++i) {
     const Index view = decision.views[i];
     html += element("span", {},
-                    concat(thumbnail_html(thumbnails, decision.sample, view), i > 0 ? "+ " : "",
-                           name_html(set.views[view])));
+                    concat(thumbnail_html(thumbnails, decision.sample, view),
+                           i > 0 && !thumbnails ? "+ " : "", name_html(set.views[view])));
   }
   const Index rest = std::ssize(decision.views) - shown;
   return box("views", rest > 0 ? html + box("rest", concat("+ ", rest, " more")) : html);

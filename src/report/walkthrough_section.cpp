@@ -88,12 +88,13 @@ class WalkthroughWriter {
         urge > walk_.threshold ? ", is above " : ", is not above ", words_.threshold);
   }
 
-  // The scale runs from the least to the greatest urge of any test sample.
+  // The middle 70% of the scale runs from the least to the greatest urge of any test sample, so
+  // that both sides of the threshold show even where it lies beyond them all.
   std::string gauge(double urge) const {
+    const double span = walk_.greatest_urge / 2 - walk_.least_urge / 2;
     const auto place = [&](double value) {
-      const double range = walk_.greatest_urge / 2 - walk_.least_urge / 2;
-      if (range == 0) return css_percent(value == urge ? 0.5 : value > urge ? 1 : 0);
-      return css_percent(std::clamp((value / 2 - walk_.least_urge / 2) / range, 0.0, 1.0));
+      const double offset = value / 2 - walk_.least_urge / 2;
+      return css_percent(std::clamp(0.15 + 0.7 * (offset == 0 ? 0 : offset / span), 0.1, 0.9));
     };
     const std::string label =
         concat(words_.symbol, " = ",
