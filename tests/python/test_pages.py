@@ -36,8 +36,7 @@ def test_the_manuals_examples_run(folder, monkeypatch):
     for image in demo.glob("can-dots/8/*.jpg"):
         shutil.copy(image, ".")
     torch.save(torchvision.models.resnet18().state_dict(), "model.pth")
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S
-    )
-    assert blocks
-    exec("\n".join(blocks), {})
+    for page in ("README.md", "docs/python.md"):
+        blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+        assert blocks
+        exec("\n".join(blocks), {})
