@@ -15,6 +15,7 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN mvtta ${bind
 target_link_libraries(_core PRIVATE mvtta_cli)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 mvtta_use_headers(_core)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON)  # nanobind's headers are read only once
 
 set(for_the_wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS _core render_demo DESTINATION mvtta ${for_the_wheel})

@@ -1,6 +1,7 @@
 // The public library: a Predictor behind an interface that names none of our other headers.
 #include "mvtta/classifier.h"
 
+#include "jobs/in_memory.h"
 #include "jobs/jobs.h"
 
 namespace mvtta {
@@ -14,9 +15,7 @@ Image from_frame(const Frame& frame, const Preprocessing& how) {
   }
   DecodedImage borrowed{{frame.width, frame.height}};
   borrowed.pixels.reset(frame.pixels.data(), [](const std::uint8_t*) {});
-  Image image{how.size, how.size, std::vector<std::uint8_t>(how.size * how.size * 3)};
-  preprocess(borrowed, how, image.pixels);
-  return image;
+  return job::prepared(borrowed, how);
 }
 
 }  // namespace
