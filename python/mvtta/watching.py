@@ -14,7 +14,7 @@ from .errors import MvttaWarning
 
 Result = TypeVar("Result")
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1  # between looks for messages; Ctrl-C ends the wait at once
 
 
 def watched(work: Callable[[], Result], scratch: str = "") -> Result:
