@@ -140,6 +140,26 @@ TEST_CASE("a model from elsewhere is not certified on samples that it may have b
   }
 }
 
+TEST_CASE("saved heads are not certified by the better heads that more data would give") {
+  Random random(5);
+  NoisyGroups world(600, 1, random);
+  const Split few = {world.of_groups(0, 15), world.of_groups(15, 20)};
+  const Split many = {world.of_groups(0, 500), world.of_groups(500, 600)};
+  Experiment first(world.data, world, few,
+                   new_model(world.data, world, promising("adaptive", 0.2), ""));
+  const Recipe& recipe = find_recipe("adaptive");
+  recipe.train(first);
+  const auto select_on = [&](const Split& split) {
+    Experiment later(world.data, world, split, first.model);
+    recipe.select(later);
+  };
+  CHECK_NOTHROW(select_on(few));
+  CHECK(fails_with("--max-error cannot be tested", [&] { select_on(many); }));
+  first.model.settings.max_error = 0;
+  first.model.settings.target_accuracy = 0.8;
+  CHECK(fails_with("--target-accuracy cannot be assured", [&] { select_on(many); }));
+}
+
 TEST_CASE("a saved model defers as the evaluation did, and the results count what it answered") {
   ToyJob job;
   Names decisions;

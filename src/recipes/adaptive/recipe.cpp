@@ -75,14 +75,55 @@ Selection choose_views(Outputs& outputs, const Split& split, const Subset& sampl
 }
 
 // A model that came from a file has none.
+bool lacks_out_of_fold_logits(const Experiment& experiment) {
+  return experiment.out_of_fold_logits.rows == 0 && experiment.model.settings.trains_head();
+}
+
 void find_out_of_fold_logits(Experiment& experiment) {
-  if (experiment.out_of_fold_logits.rows == 0 && experiment.model.settings.trains_head())
+  if (lacks_out_of_fold_logits(experiment))
     experiment.out_of_fold_logits = fit_heads(experiment).out_of_fold;
+}
+
+// The mean, over the fitting samples' images, of the probability that these heads give to other
+// classes than the model's own heads do. That is the total variation distance.
+double distance_from_saved_heads(Experiment& experiment, std::vector<Head> heads) {
+  const Split split = experiment.split.without_test();
+  const Matrix saved = experiment.logits_of(split);
+  std::swap(experiment.model.heads, heads);
+  const Matrix other = experiment.logits_of(split);
+  std::swap(experiment.model.heads, heads);
+  const std::vector<Index> images =
+      every_view(experiment.data, split.train_and_validation()).images;
+  double distance = 0;
+  for (const Index image : images) {
+    const Probabilities p = softmax(saved[image]);
+    const Probabilities q = softmax(other[image]);
+    for (Index k = 0; k < std::ssize(p); ++k) distance += std::abs(p[k] - q[k]) / 2 / images.size();
+  }
+  return distance;
+}
+
+// Out-of-fold logits speak for the heads that this data gives, and `select` keeps the saved ones.
+// Heads from far less data err far more, so nothing may be promised unless the two agree.
+void refit_for_saved_heads(Experiment& experiment) {
+  constexpr double kRoundingDistance = 0.002;
+  ViewHeads fit = fit_heads(experiment);
+  experiment.out_of_fold_logits = std::move(fit.out_of_fold);
+  if (distance_from_saved_heads(experiment, std::move(fit.heads)) <= kRoundingDistance) return;
+  const char* const cause =
+      "these training and validation samples give other heads than the saved ones, which `select` "
+      "keeps, so ";
+  const char* const remedy =
+      ". Give the data that the model was trained on, or train on this data with `mvtta run`";
+  const Settings& settings = experiment.model.settings;
+  if (settings.max_error > 0) fail(cause, "--max-error cannot be tested", remedy);
+  if (settings.target_accuracy > 0) fail(cause, "--target-accuracy cannot be assured", remedy);
+  warn(concat(cause, "the out-of-fold figures are not those of this model", remedy));
 }
 
 Selection select(Experiment& experiment) {
   const Split split = experiment.split.without_test();
-  find_out_of_fold_logits(experiment);
+  if (lacks_out_of_fold_logits(experiment)) refit_for_saved_heads(experiment);
   Matrix logits = std::exchange(experiment.out_of_fold_logits, {});
   Outputs outputs = experiment.outputs(split, std::move(logits));
   const Settings& settings = experiment.model.settings;
