@@ -247,4 +247,25 @@ TEST_CASE("the promise fails too often where its assumptions do") {
   CHECK(simulate(rare, 125, {0.1, 0.9}, random).broken <= 0.1);
 }
 
+TEST_CASE("with sizes like patients', the promise fails too often only if the largest alone err") {
+  // Most have up to 7 samples, one in 14 has 8 to 12, and one in 52 has 18 to 20.
+  const auto size = [](Random& dice) -> Index {
+    const Index roll = dice.below(157);
+    if (roll < 14) return roll < 3 ? 18 + roll : 8 + dice.below(5);
+    return 1 + dice.below(4) + dice.below(4);
+  };
+  Random random(3);
+  const auto broken = [&](double (*risk)(double), double max_error, Index groups) {
+    const WholeCrowd all({"", 0, size, risk}, 1.05 * max_error, false, random);
+    return simulate(all, groups, {max_error, 0.9}, random).broken;
+  };
+  CHECK(broken([](double m) { return m; }, 0.1, 125) <= 0.1);
+  CHECK(broken([](double m) { return m >= 8 ? 1.0 : 0.0; }, 0.1, 125) <= 0.1);
+
+  // One draw of 125 groups in five then holds no error at all, and looks like a faultless model's.
+  const auto largest = [](double m) { return m >= 18 ? 1.0 : 0.0; };
+  CHECK(broken(largest, 0.05, 125) > 0.1);
+  CHECK(broken(largest, 0.05, 250) <= 0.1);
+}
+
 }  // namespace mvtta::test
