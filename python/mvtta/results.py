@@ -54,6 +54,8 @@ class Results(dict[str, Any]):
         return FRAME.format(html.escape(self.report))
 
     def __repr__(self) -> str:
+        if not self["policies"]:
+            return f"<mvtta.Results of {self['unknown']['samples']} samples of unknown classes>"
         policy = self["policies"][self["headline"]]
         low, high = policy["accuracy_interval"]
         return (

@@ -54,24 +54,21 @@ Results evaluate(const JobOptions& options) {
       "new samples that the split marks for training or validation, which `--column split=` would "
       "test",
       remove_unseen_fitting_samples(data, model.split, split));
-  if (split.test.empty() && !unknown.empty()) {
-    fail(
-        "every test sample is of a class that the model lacks, so there is nothing to tell them "
-        "from: add new samples of its own classes, or see each decision with `mvtta predict MODEL "
-        "--data DATA`");
-  }
+
   Experiment experiment(data, *workspace.source, split, model);
   Names notes = notes_on_model(model.settings, data, split);
   notes.push_back(recall_note(data, model.split));
   const Remarks remarks = remark_on(data, {experiment.split}, notes);
-  Results results = results_of(options, experiment, {experiment.evaluate()}, remarks);
+  std::vector<Evaluation> evaluations;
+  if (!split.test.empty() || unknown.empty()) evaluations.push_back(experiment.evaluate());
+  Results results = results_of(options, experiment, std::move(evaluations), remarks);
   if (!unknown.empty()) {
     results.unknown = std::make_shared<UnknownResult>(
         test_unknown_classes(experiment, *workspace.source, std::move(workspace.unknown), unknown,
                              metrics_for_unknown(options.settings, model.settings)));
   }
   if (!out) return results;
-  write_logits(*out, options, experiment);
+  if (!split.test.empty()) write_logits(*out, options, experiment);
   commit_results(*out, options, results, &workspace);
   return results;
 }

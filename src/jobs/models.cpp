@@ -102,6 +102,7 @@ Results results_of(const JobOptions& options, const Experiment& experiment,
     results.options.push_back("--features " + options.shown(options.reading.features));
   append(results.remarks.notes, model.settings.notes_on_metrics());
   results.unknown_rate = model.settings.allowed_unknown_rate();
+  if (evaluations.empty()) return results;  // only classes that the model lacks are tested
   results.set_evaluations(std::move(evaluations));
   if (model.settings.trains_head()) return results;
   const std::string note = order_note(results.set, results.overall.policy("single_view").decisions);

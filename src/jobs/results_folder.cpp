@@ -6,6 +6,7 @@
 #include "report/report.h"
 #include "report/results_json.h"
 #include "report/summary.h"
+#include "report/unknown.h"
 
 namespace mvtta {
 namespace {
@@ -64,7 +65,7 @@ void commit_results(OutputFolder& out, const JobOptions& options, const Results&
                      workspace->embedder().settings().white_level);
   };
   out.write("results.json", results_json(results));
-  out.write("predictions.csv", predictions_csv(results));
+  if (!tests_only_unknown(results)) out.write("predictions.csv", predictions_csv(results));
   const bool read_images = workspace != nullptr && workspace->source->backbone() != nullptr;
   write_report(out, results, read_images && !options.no_images ? thumbnails : nullptr);
   out.commit();

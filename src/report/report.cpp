@@ -98,10 +98,14 @@ void add_training(Page& page, const Results& results) {
   page.figures(training_plots(results), find_recipe(results.recipe).training_words.caption);
 }
 
-}  // namespace
+void add_unknown_alone(Page& page, const Results& results) {
+  page.add_html(element("h1", {}, "Only classes that the model lacks were tested."));
+  page.paragraph(setting(results));
+  for (const std::string& note : results.notes()) page.paragraph("Note: " + note);
+  add_unknown(page, results);
+}
 
-Report make_report(const Results& results, const Thumbnails& thumbnails) {
-  Page page;
+void add_every_section(Page& page, const Results& results, const Thumbnails& thumbnails) {
   const Thumbnails pictures = remembered(thumbnails);
   add_result(page, results);
   add_walkthrough(page, results, pictures);
@@ -118,6 +122,14 @@ Report make_report(const Results& results, const Thumbnails& thumbnails) {
   add_unknown(page, results);
 
   add_training(page, results);
+}
+
+}  // namespace
+
+Report make_report(const Results& results, const Thumbnails& thumbnails) {
+  Page page;
+  tests_only_unknown(results) ? add_unknown_alone(page, results)
+                              : add_every_section(page, results, thumbnails);
   return {html_document("mvtta: " + results.data, page.html()), page.files()};
 }
 

@@ -81,7 +81,7 @@ void add_gate(Json& json, const SampleSet& set, double tau, const Votes& votes) 
 
 // Folds that are `pooled` have no one gate, so theirs are given fold by fold.
 Json evaluation_json(const Results& results, const Evaluation& evaluation, bool pooled) {
-  Json policies;
+  Json policies = Json::object();
   for (const PolicyResult& policy : evaluation.policies) policies[policy.name] = policy;
   for (const GateResult& gate : evaluation.gates) {
     Json& entry = policies[gate.metric];
@@ -144,7 +144,7 @@ std::string results_json(const Results& results) {
                {"seed", results.seed},           {"options", results.options}};
   if (!results.backbone.empty()) json["backbone"] = results.backbone;
   json.update(evaluation_json(results, results.overall, !results.folds.empty()));
-  json["per_class"] = per_class_json(results);
+  json["per_class"] = tests_only_unknown(results) ? Json::object() : per_class_json(results);
   if (!results.seeds.empty()) json["seeds"] = seeds_json(results);
   add_unknown(json, results);
   json["notes"] = results.notes();

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "formats/csv.h"
 #include "formats/text.h"
+#include "method/evaluation/unknown.h"
 #include "recipes/recipe.h"
 #include "report/promise.h"
 #include "report/seeds.h"
@@ -19,6 +20,14 @@ constexpr Index kMostPrintedClasses = 20;
 
 std::string view_names(const SampleSet& set, const std::vector<Index>& views) {
   return joined(items_at(set.views, views), " + ");
+}
+
+// What is said of unknown objects, and the notes.
+std::string remarks_text(const Results& results) {
+  std::string text;
+  for (const std::string& sentence : unknown_sentences(results)) text += sentence + '\n';
+  for (const std::string& note : results.notes()) text += concat("Note: ", note, '\n');
+  return text;
 }
 
 }  // namespace
@@ -35,6 +44,8 @@ std::string setting(const Results& results) {
     text += concat(results.backbone, ", ", results.recipe, " recipe, seed ", results.seed,
                    results.options.empty() ? "" : ", ", joined(results.options), "; ");
   }
+  if (tests_only_unknown(results))
+    return concat(text, results.unknown->decisions.size(), " test samples of other classes");
   if (!results.folds.empty()) {
     return concat(text, all.samples.test, " samples in ", results.folds.size(), " folds");
   }
@@ -178,6 +189,10 @@ std::string selection_text(const Model& model) {
 }
 
 std::string results_text(const Results& results) {
+  if (tests_only_unknown(results)) {
+    return concat(setting(results), "\n\n", remarks_text(results), '\n',
+                  to_text(unknown_tables(results).front()));
+  }
   std::string text = concat(setting(results), "\n\n", headline(results), '\n');
   const double cost = results.overall.mean_cost;
   if (cost > 0 && std::abs(cost - results.overall.policy(results.headline).mean_views) > 1e-9) {
@@ -185,8 +200,7 @@ std::string results_text(const Results& results) {
   }
   text += promise_text(results);
   if (results.overall.threshold.set_by_hand()) text += by_hand_sentence(results) + '\n';
-  for (const std::string& sentence : unknown_sentences(results)) text += sentence + '\n';
-  for (const std::string& note : results.notes()) text += concat("Note: ", note, '\n');
+  text += remarks_text(results);
   std::vector<Table> tables = {policy_table(results)};
   append(tables, unknown_tables(results));
   for (const GateResult& gate : results.overall.gates) {

@@ -49,6 +49,14 @@ std::map<std::string, UnknownClass> class_by_class(const UnknownResult& unknown)
   return classes;
 }
 
+// Those that are neither called unknown nor deferred. Every such answer is wrong.
+Index answered_count(const UnknownResult& unknown) {
+  return std::ranges::count_if(unknown.decisions, [&](const Decision& decision) {
+    return !decision.deferred &&
+           (unknown.novelty.empty() || !unknown.novelty.at(decision.sample).unknown);
+  });
+}
+
 Table separation_table(const Results& results) {
   Table table = {
       "Unknown classes against known ones",
@@ -96,6 +104,16 @@ Figure unknown_roc_plot(const UnknownResult& unknown) {
   return {"unknown-roc", draw(plot), table};
 }
 
+void add_separations(Page& page, const Results& results) {
+  page.table("unknown-scores", separation_table(results),
+             "The AUROC is the chance that an unknown sample scores higher than a known one, so "
+             "0.5 is a guess. The last column sets each threshold on the known test samples: it "
+             "compares the scores, and is not what the model does.");
+  page.figures({unknown_roc_plot(*results.unknown)},
+               "A score is better the further its curve lies up and to the left. Novelty reads the "
+               "views that were taken, and the others only the default view.");
+}
+
 void add_novelty_rows(Table& table, const SampleSet& set, const std::map<Index, Novelty>& novelty,
                       const char* known) {
   for (const auto& [i, found] : novelty) {
@@ -114,10 +132,12 @@ Table novelty_of_each_sample(const Results& results) {
 
 nlohmann::ordered_json unknown_classes_json(const Results& results) {
   const UnknownResult& unknown = *results.unknown;
-  nlohmann::ordered_json json = {{"samples", unknown.decisions.size()},
-                                 {"groups", unknown.groups},
-                                 {"caught", nullptr},
-                                 {"caught_interval", nullptr}};
+  nlohmann::ordered_json json = {
+      {"samples", unknown.decisions.size()},
+      {"groups", unknown.groups},
+      {"answered", 1.0 * answered_count(unknown) / unknown.decisions.size()},
+      {"caught", nullptr},
+      {"caught_interval", nullptr}};
   const bool can_tell = !unknown.novelty.empty();
   if (can_tell) {
     const CalledUnknown called = called_unknown(unknown.set, unknown.novelty);
@@ -141,6 +161,10 @@ nlohmann::ordered_json unknown_classes_json(const Results& results) {
 
 }  // namespace
 
+bool tests_only_unknown(const Results& results) {
+  return results.unknown && results.overall.policies.empty();
+}
+
 void add_unknown(nlohmann::ordered_json& json, const Results& results) {
   if (!results.overall.novelty.empty()) {
     const CalledUnknown called = called_unknown(results.set, results.overall.novelty);
@@ -157,35 +181,44 @@ void add_unknown(Page& page, const Results& results) {
   page.section("Unknown objects");
   for (const std::string& sentence : sentences) page.paragraph(sentence + '.');
   if (!results.unknown) return;
-  page.table("unknown-scores", separation_table(results),
-             "The AUROC is the chance that an unknown sample scores higher than a known one, so "
-             "0.5 is a guess. The last column sets each threshold on the known test samples: it "
-             "compares the scores, and is not what the model does.");
-  page.figures({unknown_roc_plot(*results.unknown)},
-               "A score is better the further its curve lies up and to the left. Novelty reads the "
-               "views that were taken, and the others only the default view.");
+  if (!tests_only_unknown(results)) add_separations(page, results);
   page.table("unknown-classes", unknown_class_table(results),
              "A class that is seldom called unknown passes for its commonest label.");
-  if (!results.overall.novelty.empty()) page.save_table("novelty", novelty_of_each_sample(results));
+  if (!results.unknown->novelty.empty())
+    page.save_table("novelty", novelty_of_each_sample(results));
 }
 
 Names unknown_sentences(const Results& results) {
-  if (results.overall.novelty.empty()) return {};
-  Names sentences = {concat(
-      "Called unknown: ", called_in_words(called_unknown(results.set, results.overall.novelty)),
-      results.unknown ? " of known classes" : "", ", where ", rate_in_words(results.unknown_rate),
-      " may be. The accuracies count them by their label")};
-  if (results.unknown) {
-    const CalledUnknown caught = called_unknown(results.unknown->set, results.unknown->novelty);
-    sentences.push_back("Caught: " + called_in_words(caught) + " of classes that the model lacks");
+  Names sentences;
+  if (!results.overall.novelty.empty()) {
+    sentences.push_back(concat(
+        "Called unknown: ", called_in_words(called_unknown(results.set, results.overall.novelty)),
+        results.unknown ? " of known classes" : "", ", where ", rate_in_words(results.unknown_rate),
+        " may be. The accuracies count them by their label"));
   }
+  if (!results.unknown) return sentences;
+  const UnknownResult& unknown = *results.unknown;
+  if (!unknown.novelty.empty()) {
+    sentences.push_back("Caught: " + called_in_words(called_unknown(unknown.set, unknown.novelty)) +
+                        " of classes that the model lacks");
+  }
+  sentences.push_back(concat(
+      "Answered, and so wrongly: ", answered_count(unknown), " of the ", unknown.decisions.size(),
+      " test samples of classes that the model lacks",
+      results.overall.selective ? ". The promise, and its count of wrong answers, leave those out"
+                                : ""));
+  if (tests_only_unknown(results))
+    sentences.emplace_back(
+        "No test sample is of a known class, so there is no accuracy and no AUROC");
   return sentences;
 }
 
 std::vector<Table> unknown_tables(const Results& results) {
   constexpr Index kMostRows = 20;
   if (!results.unknown) return {};
-  return {separation_table(results), greatest_rows(unknown_class_table(results), 1, kMostRows)};
+  const Table classes = greatest_rows(unknown_class_table(results), 1, kMostRows);
+  if (tests_only_unknown(results)) return {classes};
+  return {separation_table(results), classes};
 }
 
 std::string unknown_threshold_text(const Model& model) {

@@ -8,6 +8,10 @@
 
 namespace mvtta {
 
+// Whether every test sample is of a class that the model lacks. There is then no accuracy, and no
+// AUROC.
+bool tests_only_unknown(const Results& results);
+
 // Adds `novelty`, for the test samples of known classes, and `unknown`, for those of others. Each
 // is left out where there are none.
 void add_unknown(nlohmann::ordered_json& json, const Results& results);

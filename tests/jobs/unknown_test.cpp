@@ -13,6 +13,7 @@
 #include "recipes/novelty/detector.h"
 #include "report/report.h"
 #include "report/results_json.h"
+#include "report/summary.h"
 #include "support/files.h"
 
 namespace mvtta::test {
@@ -185,6 +186,25 @@ TEST_CASE("evaluate sets unknown classes apart, and predict decides as it did") 
     check(results.unknown->set, results.unknown->novelty);
     CHECK(fails_with("has no class", [&] { job::select(job.options); }));
   }
+}
+
+TEST_CASE("unknown classes alone give the same share caught, and no AUROC") {
+  UnknownJob job("adaptive");
+  job.objects.write(job.folder, 4, job.options);
+  const auto mixed = nlohmann::json::parse(results_json(job::evaluate(job.options)))["unknown"];
+  CHECK(mixed["answered"].get<double>() == doctest::Approx(1 - mixed["caught"].get<double>()));
+
+  std::erase_if(job.objects.data.samples, [](const Sample& sample) { return sample.label < 3; });
+  job.objects.write(job.folder, 4, job.options);
+  job.options.out = job.folder.path() / "alone";
+  const Results results = job::evaluate(job.options);
+  const auto json = nlohmann::json::parse(results_json(results));
+  CHECK(json["policies"].empty());
+  CHECK(json["unknown"]["auroc"]["novelty"].is_null());
+  for (const char* key : {"samples", "answered", "caught", "caught_interval", "classes"})
+    CHECK(json["unknown"][key] == mixed[key]);
+  CHECK(results_text(results).find("Caught: ") != std::string::npos);
+  CHECK(fs::exists(job.folder.path() / "alone/tables/novelty.csv"));
 }
 
 TEST_CASE("select changes the rate, keeps it, and leaves a folder that is still ours") {

@@ -53,8 +53,10 @@ UnknownResult test_unknown_classes(Experiment& experiment, FeatureSource& source
   for (Sample& sample : unknown.samples) sample.label = 0;
   Experiment on_unknown(unknown, source, {.test = tested}, experiment.model);
 
-  const Impressions of_known = impressions_of(experiment, metrics);
-  Impressions of_unknown = impressions_of(on_unknown, metrics);
+  // Without known test samples there is nothing to set a score against.
+  const bool has_known = !experiment.split.test.empty();
+  const Impressions of_known = has_known ? impressions_of(experiment, metrics) : Impressions();
+  Impressions of_unknown = impressions_of(on_unknown, has_known ? metrics : Names());
   for (Index i = 0; i < std::ssize(of_known.scores); ++i) {
     const auto& [name, scores] = of_known.scores[i];
     result.separations.push_back(separation(name, {experiment.data, experiment.split.test, scores},
