@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/random.h"
+#include "core/random_bits.h"
 #include "models/family.h"
 
 namespace mvtta {
@@ -18,6 +19,17 @@ Tensor after_row_of_zeros(const Tensor& one_row) {
   Shape shape = one_row.shape();
   shape[0] = 2;
   return {shape, values};
+}
+
+// What dropout multiplies a hidden layer by in this pass: 0, or 1 / (1 - rate) where it keeps.
+Tensor dropout_mask(const Head& head, Index layer, Index pass, std::uint64_t seed) {
+  const Index width = head.width(layer);
+  std::vector<float> factors(width, 0);
+  for (Index unit = 0; unit < width; ++unit) {
+    if (dropout_keeps(random_bits(seed, layer), 0, pass * width + unit, head.dropout))
+      factors[unit] = 1 / (1 - head.dropout);
+  }
+  return {{width}, factors};
 }
 
 }  // namespace
@@ -65,6 +77,21 @@ HeadValues append_head(Graph& graph, Value features, const Head& head, bool trai
     if (step != kAbsent) x = layer::dropout(graph, x, step, head.dropout, random_bits(seed, i));
   }
   return {x, builder.linear(layer_name(last), x, head.classes())};
+}
+
+std::vector<Value> append_dropout_passes(Graph& graph, Value features, const Head& head,
+                                         Index passes, std::uint64_t seed) {
+  Builder builder(graph, head.tensors);
+  // The first layer is the largest, and comes before any dropout, so all passes share it.
+  std::vector<Value> each(passes, builder.linear(layer_name(0), features, head.width(0)));
+  for (Index i = 1; i < head.layer_count(); ++i) {
+    for (Index pass = 0; pass < passes; ++pass) {
+      const Value mask = graph.constant(dropout_mask(head, i - 1, pass, seed));
+      const Value kept = layer::scale_shift(graph, layer::relu(graph, each[pass]), mask, kAbsent);
+      each[pass] = builder.linear(layer_name(i), kept, head.width(i));
+    }
+  }
+  return each;
 }
 
 }  // namespace mvtta

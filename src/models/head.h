@@ -38,4 +38,9 @@ struct HeadValues {
 HeadValues append_head(Graph& graph, Value features, const Head& head, bool trainable = false,
                        Value step = kAbsent, std::uint64_t seed = 0);
 
+// The logits of each of so many passes with dropout on, for MC dropout. Within a pass, every row
+// meets the same masks: those that row number `pass` of a batch meets in training step 0.
+std::vector<Value> append_dropout_passes(Graph& graph, Value features, const Head& head,
+                                         Index passes, std::uint64_t seed);
+
 }  // namespace mvtta

@@ -36,14 +36,15 @@ Graph head_graph(const Head& head, Index batch) {
   return graph;
 }
 
-// A batch is one row, repeated for each pass.
-Graph dropout_graph(const Head& head, Index passes, std::uint64_t seed) {
+Graph dropout_graph(const Head& head, Index batch, Index passes, std::uint64_t seed) {
   Graph graph;
-  const Value features = graph.input("features", {passes, head.inputs()});
-  const Value step = graph.constant(Tensor::filled({1}, 0));
-  graph.outputs["logits"] = append_head(graph, features, head, false, step, seed).logits;
+  const std::vector<Value> logits = append_dropout_passes(
+      graph, graph.input("features", {batch, head.inputs()}), head, passes, seed);
+  for (Index pass = 0; pass < passes; ++pass) graph.outputs[concat("pass ", pass)] = logits[pass];
   return graph;
 }
+
+Index batch_for(const FeatureRows& rows) { return std::clamp<Index>(std::ssize(rows), 1, 64); }
 
 }  // namespace
 
@@ -68,7 +69,7 @@ Trainer::Feed HeadTrainer::feed(const FeatureRows& rows) const {
 
 void HeadRunner::run(const FeatureRows& rows, const Sink& take) {
   const Index count = std::ssize(rows);
-  const Index batch = std::clamp<Index>(count, 1, 64);
+  const Index batch = batch_for(rows);
   if (!by_batch_.contains(batch)) by_batch_.try_emplace(batch, backend_, head_graph(head_, batch));
   Session& session = by_batch_.at(batch);
 
@@ -93,15 +94,22 @@ Matrix HeadRunner::logits(const FeatureRows& rows) {
 
 void HeadRunner::run_with_dropout(const FeatureRows& rows, Index passes, std::uint64_t seed,
                                   const std::function<void(std::span<const float>)>& take) {
-  const std::pair key(passes, seed);
-  if (!by_passes_and_seed_.contains(key)) {
-    by_passes_and_seed_.try_emplace(key, backend_, dropout_graph(head_, passes, seed));
-  }
-  Session& session = by_passes_and_seed_.at(key);
-  for (const FeatureRow& row : rows) {
-    session.write("features", gather(FeatureRows(passes, row), 0, passes, head_.inputs()));
+  const Index count = std::ssize(rows);
+  const Index batch = batch_for(rows);
+  const std::tuple key(batch, passes, seed);
+  if (!with_dropout_.contains(key))
+    with_dropout_.try_emplace(key, backend_, dropout_graph(head_, batch, passes, seed));
+  Session& session = with_dropout_.at(key);
+
+  for (Index first = 0; first < count; first += batch) {
+    session.write("features", gather(rows, first, batch, head_.inputs()));
     session.run();
-    take(session.read("logits").values());
+    std::vector<std::vector<float>> by_row(std::min(batch, count - first));
+    for (Index pass = 0; pass < passes; ++pass) {
+      const Tensor logits = session.read(concat("pass ", pass));
+      for (Index i = 0; i < std::ssize(by_row); ++i) append(by_row[i], logits.row(i));
+    }
+    for (const std::vector<float>& logits : by_row) take(logits);
   }
 }
 

@@ -1,6 +1,8 @@
 // Trains and runs a head on features that were computed once.
 #pragma once
 
+#include <tuple>
+
 #include "features/network.h"
 #include "method/matrix.h"
 #include "training/trainer.h"
@@ -47,7 +49,7 @@ class HeadRunner {
   Backend& backend_;
   Head head_;
   std::map<Index, Session> by_batch_;
-  std::map<std::pair<Index, std::uint64_t>, Session> by_passes_and_seed_;
+  std::map<std::tuple<Index, Index, std::uint64_t>, Session> with_dropout_;  // batch, passes, seed
 };
 
 inline Matrix head_logits(Backend& backend, const Head& head, const FeatureRows& rows) {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "backends/cpu/cpu_backend.h"
+#include "core/lists.h"
 #include "core/random.h"
 #include "support/files.h"
 #include "training/fine_tuner.h"
@@ -45,6 +46,30 @@ struct SmallDevice : Backend {
 };
 
 }  // namespace
+
+TEST_CASE("each row's dropout passes are a training step on copies of that row alone") {
+  const auto backend = make_cpu_backend(Precision::kStrict);
+  const Head head = paper_head(7, 3, 0);
+  Graph graph;
+  const Value copies = graph.input("features", {10, 7});
+  const Value step = graph.constant(Tensor::filled({1}, 0));
+  graph.outputs["logits"] = append_head(graph, copies, head, false, step, 5).logits;
+  Session training(*backend, graph);
+
+  const Tensor features = Random(1).tensor({70, 7}, -1, 1);  // more than one batch
+  FeatureRows rows;
+  for (Index i = 0; i < 70; ++i) rows.emplace_back(features.row(i));
+  Index row = 0;
+  HeadRunner(*backend, head).run_with_dropout(rows, 10, 5, [&](std::span<const float> passes) {
+    std::vector<float> repeated;
+    for (Index pass = 0; pass < 10; ++pass) append(repeated, features.row(row));
+    training.write("features", repeated);
+    training.run();
+    CHECK(std::ranges::equal(passes, training.read("logits").values()));
+    ++row;
+  });
+  CHECK(row == 70);
+}
 
 TEST_CASE("features do not depend on the batch, which shrinks to fit the device") {
   const Weights weights = seeded_weights(parse_backbone("resnet50"), true, 0);
