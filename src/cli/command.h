@@ -29,6 +29,7 @@ using Options = std::vector<Option>;
 // place.
 inline JobOptions given;
 inline bool json = false;  // --json
+inline Names typed;        // the options that the user gave, be it with their default values
 
 // A command's own options, followed by those of the shared ones that `names` lists. A name in
 // angle brackets, such as <network>, stands for several. options.cpp has them all.

@@ -1,5 +1,6 @@
 // The commands that run the method. Each calls its job, and prints what that returns.
 #include "cli/command.h"
+#include "core/lists.h"
 #include "core/progress.h"
 #include "jobs/jobs.h"
 #include "report/results_json.h"
@@ -16,7 +17,7 @@ int print_results(const Results& results) {
 int run() {
   const int status = print_results(job::run(given));
   output->flush();
-  if (given.settings.recipe == Settings().recipe) {
+  if (position_of("--recipe", typed) < 0 && given.settings.trains_head()) {
     inform(
         "For more accuracy, try --recipe adaptive: it trains on every view, and takes views until "
         "it is sure");

@@ -101,8 +101,10 @@ std::function<int()> parse(const Names& words) {
       return 2;
     };
   }
-  const std::string name = program.get_subcommands().front()->get_name();
-  return std::ranges::find(commands, name, &Command::name)->run;
+  const CLI::App& chosen = *program.get_subcommands().front();
+  typed.clear();
+  for (const CLI::Option* option : chosen.parse_order()) typed.push_back(option->get_name());
+  return std::ranges::find(commands, chosen.get_name(), &Command::name)->run;
 }
 
 }  // namespace mvtta::cli

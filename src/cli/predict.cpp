@@ -1,6 +1,7 @@
 // `mvtta predict`: one sample from the arguments, many from standard input, or a whole data set.
 #include "cli/command.h"
 #include "core/format.h"
+#include "core/lists.h"
 #include "core/progress.h"
 #include "jobs/jobs.h"
 #include "predict/prediction_stream.h"
@@ -44,17 +45,9 @@ bool explain = false;
 bool stream = false;
 
 void warn_of_options_for_data() {
-  const std::pair<const char*, bool> options[] = {
-      {"--pattern", !given.reading.pattern.empty()},
-      {"--default-view", !given.reading.default_view.empty()},
-      {"--column", !given.reading.columns.empty()},
-      {"--features", !given.reading.features.empty()},
-      {"--cache", !given.cache.empty()},
-      {"--no-cache", given.no_cache},
-      {"--cache-limit", given.cache_limit > 0},
-      {"--force", given.force}};
-  for (const auto& [option, is_given] : options)
-    warn_of_no_effect(is_given, option, "without --data");
+  for (const char* option : {"--pattern", "--default-view", "--column", "--features", "--cache",
+                             "--no-cache", "--cache-limit", "--force"})
+    warn_of_no_effect(position_of(option, typed) >= 0, option, "without --data");
 }
 
 int predict_one(Predictor& predictor) {

@@ -90,6 +90,8 @@ TEST_CASE("an option without effect is named, and so are the images in a report"
     return finished.error.find(text) != std::string::npos;
   };
   CHECK(!says("", "no effect"));
+  CHECK(says("", "try --recipe adaptive"));
+  CHECK(!says(" --recipe paper", "try --recipe adaptive"));
   CHECK(says(" --recipe adaptive", "--epochs has no effect"));
   CHECK(says(" --finetune-epochs 3", "--finetune-epochs has no effect"));
   CHECK(says(" --white-level 4095", "--white-level has no effect"));
