@@ -64,11 +64,11 @@ bool CatalogBuilder::has_valid_names(const RowNames& names) {
 void CatalogBuilder::add(const RowNames& names) {
   ++row_;
   if (!has_valid_names(names)) return;
-  const Sample described{"",
-                         classes_.number(names.label),
-                         groups_.number(names.group),
-                         {},
-                         parse_split(names.split).value_or(GivenSplit::kNone)};
+  Sample described{"",
+                   classes_.number(names.label),
+                   groups_.number(names.group),
+                   {},
+                   parse_split(names.split).value_or(GivenSplit::kNone)};
   // A name that is new gets the next free number, so this is then the sample's first row.
   const Index number = sample_names_.number(names.sample);
   if (number == std::ssize(samples_)) {
@@ -76,6 +76,9 @@ void CatalogBuilder::add(const RowNames& names) {
     first_rows_.push_back(row_);
   }
   Sample& sample = samples_[number];
+  // Where labels may be left out, a sample needs its label in only one of its rows.
+  if (classes_.names[sample.label].empty()) sample.label = described.label;
+  if (names.label.empty()) described.label = sample.label;
   check_against_first_row(number, described, names.sample);
 
   const Index view = views_.number(names.view);
@@ -156,7 +159,7 @@ void CatalogBuilder::check_short_labels() {
 
 Catalog CatalogBuilder::finish() {
   check_groups();
-  check_short_labels();
+  if (needs_labels_) check_short_labels();
   problems.fail_if_any();
   Catalog catalog{{.samples = std::move(samples_)}, /*named_groups=*/!groups_.find("")};
   note_spellings(catalog, sample_names_, "samples");

@@ -133,7 +133,10 @@ Layout pattern_layout(const std::string& pattern, const ColumnChoices& choices) 
     if (found.size() > 1) refuse_ambiguous(pieces, found);
     if (found.empty()) return std::nullopt;
     spare->watch(found[0]);
-    return names_of(pieces, found[0]);
+    RowNames names = names_of(pieces, found[0]);
+    // Without views, each image is a sample, and cat/1.jpg is not dog/1.jpg.
+    if (names.view.empty()) names.sample.insert(0, path, 0, path.size() - name.size());
+    return names;
   };
   return {.name = description, .parse = parse, .spare = spare};
 }

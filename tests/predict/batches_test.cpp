@@ -119,6 +119,21 @@ TEST_CASE_FIXTURE(AnsweringJob, "folders and patterns need no labels") {
   CHECK(first_row("flat", "7_") == "7 ");
   options.reading.pattern = "{sample}";
   CHECK(job::predict_data(options).size() == 3);
+  folder.write("flat/more/7_top.png", read_file(path(1, 0)));
+  CHECK(job::predict_data(options).at(3).sample == "more/7_top");
+}
+
+TEST_CASE_FIXTURE(AnsweringJob, "a label in any row is its sample's, but two labels are refused") {
+  keep_model({.epochs = 1});
+  const std::string rows =
+      "sample,view,path,label\n1,front,0_front.png,a\n1,top,0_top.png,\n"
+      "2,front,0_front.png,\n2,top,0_top.png,b\n3,front,0_front.png,\n";
+  options.data = folder.write("some.csv", rows);
+  Names labels;
+  for (const SampleAnswer& row : job::predict_data(options)) labels.push_back(row.given_label);
+  CHECK(labels == Names{"a", "b", ""});
+  folder.write("some.csv", rows + "2,side,0_side.png,a\n");
+  CHECK(fails_with("two labels", [&] { job::predict_data(options); }));
 }
 
 TEST_CASE_FIXTURE(AnsweringJob,
