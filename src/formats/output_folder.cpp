@@ -204,6 +204,12 @@ void OutputFolder::expect(const std::vector<fs::path>& names) const {
   files_in_the_way(names, earlier_files());
 }
 
+bool OutputFolder::is_users_own(const fs::path& name) const {
+  const fs::path inside = subfolder_ / name;
+  return is_taken(folder_ / inside) && (!force_ || is_input(inside)) &&
+         std::ranges::count(earlier_files(), inside, &FileList::value_type::first) == 0;
+}
+
 // Sorts the earlier output's files into those that new ones replace, stale ones that go, and those
 // that must stay. Every refusal comes before the first file moves.
 void OutputFolder::commit() {

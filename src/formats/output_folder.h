@@ -30,6 +30,9 @@ class OutputFolder {
   // An evaluation must have protected its model first.
   void expect(const std::vector<fs::path>& names) const;
 
+  // Whether the name is taken by something that no earlier output had, and that must stay.
+  bool is_users_own(const fs::path& name) const;
+
   // Where to write the file or folder that will be FOLDER/name. The name may hold slashes.
   fs::path path(const fs::path& name) const { return staged_files(staging_) / subfolder_ / name; }
 

@@ -41,13 +41,22 @@ void guard_output(OutputFolder& out, const JobOptions& options, const Workspace&
 void guard_results(OutputFolder& out, const JobOptions& options, const Workspace& workspace,
                    std::vector<fs::path> names) {
   names.insert(names.begin(), {"results.json", "predictions.csv", "report.html"});
-  append(names, logit_files(options));
+  // The user may keep another model's logits under that name, which is no reason to stop.
+  for (const fs::path& name : logit_files(options)) {
+    if (!out.is_users_own(name)) {
+      names.push_back(name);
+    } else {
+      warn(concat((options.out / name).string(),
+                  " is yours and stays, so these logits are not written. To get them, move it or "
+                  "choose another --out"));
+    }
+  }
   guard_output(out, options, workspace, names);
 }
 
 void write_logits(const OutputFolder& out, const JobOptions& options, Experiment& experiment,
                   Index fold) {
-  if (options.no_logits) return;
+  if (options.no_logits || out.is_users_own(logit_files(options)[fold])) return;
   // No view can be chosen without both kinds of sample, so either alone is of no use.
   Split split = experiment.split;
   if (split.train.empty() || split.validation.empty()) split = {.test = experiment.split.test};

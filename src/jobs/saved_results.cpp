@@ -37,6 +37,13 @@ StatedFigures read_stated_figures(const fs::path& file) {
                             policy.contains("best_test_accuracy")};
     if (!json.value("test_samples_unseen", true))
       stated.notes.emplace_back("its model may have been trained on the test samples");
+    if (json.value("/slider/source"_json_pointer, "") == "hand")
+      stated.notes.emplace_back("its threshold was set by hand, with --tau");
+    if (json.contains("selective")) {
+      stated.notes.emplace_back(
+          "its --max-error plays no part here. The policy is compared as it answers without that, "
+          "with no further views and no sample deferred");
+    }
     if (json.contains("seeds") && json.at("seeds").at("seeds").size() > 1)
       stated.notes.push_back(
           concat("of its seeds only the first, ", json.at("seed"), ", is compared"));

@@ -28,12 +28,15 @@ bool same_values(const std::vector<double>& ours, const std::vector<double>& the
 
 // The metric that a column `u:<name>` stands for, or "" if it only repeats one that we compute.
 // One of ours that needs more than logits can only come from a column, which so takes its name.
-std::string metric_of_column(const UncertaintyColumn& column, const Matrix& logits) {
+// A column that the options name by its whole title keeps that.
+std::string metric_of_column(const UncertaintyColumn& column, const Matrix& logits,
+                             const Settings& settings) {
+  const std::string title = "u:" + column.name;
+  if (settings.metric == title || position_of(title, settings.metrics) >= 0) return title;
   const Metric* ours = find_metric(column.name);
-  if (ours == nullptr)
-    return policy_title(column.name) == column.name ? column.name : "u:" + column.name;
+  if (ours == nullptr) return policy_title(column.name) == column.name ? column.name : title;
   if (ours->needs != Needs::kNothing) return column.name;
-  return same_values(of_each_row(*ours, logits), column.values) ? "" : "u:" + column.name;
+  return same_values(of_each_row(*ours, logits), column.values) ? "" : title;
 }
 
 // Takes out the columns that are empty where these splits would read them, with a note on each.
@@ -63,7 +66,7 @@ Outputs take_outputs(LogitTable& table, Settings& settings) {
     if (metric.needs == Needs::kNothing) available.push_back(metric.name);
   }
   for (UncertaintyColumn& column : table.uncertainties) {
-    const std::string name = metric_of_column(column, outputs.logits);
+    const std::string name = metric_of_column(column, outputs.logits, settings);
     if (!name.empty())
       outputs.uncertainties[available.emplace_back(name)] = std::move(column.values);
   }

@@ -85,9 +85,10 @@ std::string meaning_of_spread(const Results& results) {
 }
 
 Table spread_table(const Results& results) {
-  Table table = {concat("Means over the seeds ", results.seed, " to ",
-                        results.seed + results.seeds.size() - 1, ", in percent"),
-                 {"policy", "accuracy", "SD", "lowest", "highest", "views", "SD", "gain", "SD"}};
+  Table table = {
+      concat("Means over the seeds ", results.seed, " to ", results.seed + results.seeds.size() - 1,
+             ", in percent"),
+      {"policy", "accuracy", "SD", "lowest", "highest", "views", "views SD", "gain", "gain SD"}};
   for (const PolicyResult& policy : results.overall.policies) {
     const auto over_seeds = [&](double PolicyResult::*figure) {
       return spread_of(each_seed(results, policy.name, figure));

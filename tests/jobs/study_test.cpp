@@ -111,13 +111,33 @@ TEST_CASE("scoring the logits of a run, or of a fold, gives its figures exactly"
         folds[1]["policies"]);
   CHECK(!fs::exists(study.out("logits.csv")));
 
+  study.folder.write("out/logits-fold-1.csv", "edited");
+  CHECK(fails_with("it has been edited", [&] { job::run(study.options); }));
+}
+
+TEST_CASE("a user's own logits.csv stays, and stops no run") {
+  Study study;
   study.folder.write("out/logits.csv", "mine");
-  study.options.folds = 0;
-  CHECK(fails_with("mvtta did not write it", [&] { job::run(study.options); }));
-  study.options.no_logits = true;
   job::run(study.options);
+  study.options.model = study.out("model");
+  job::evaluate(study.options);
   CHECK(read_file(study.out("logits.csv")) == "mine");
-  CHECK(!fs::exists(study.out("logits-fold-2.csv")));
+  study.options.force = true;
+  job::evaluate(study.options);
+  CHECK(read_file(study.out("logits.csv")).starts_with("sample,"));
+  study.options.no_logits = true;
+  job::evaluate(study.options);
+  CHECK(!fs::exists(study.out("logits.csv")));
+}
+
+TEST_CASE("a column that the options name in full keeps that name") {
+  Study study;
+  const auto run = json_of(job::run(study.options))["policies"];
+  const auto scored = json_of(
+      job::score({.data = study.out("logits.csv"),
+                  .settings = {.metrics = {"u:mcd", "u:entropy"}, .metric = "u:mcd"}}))["policies"];
+  CHECK(scored["u:mcd"] == run["mcd"]);
+  CHECK(scored["u:entropy"] == run["entropy"]);
 }
 
 TEST_CASE("evaluate writes the logits that run wrote") {
@@ -178,12 +198,15 @@ TEST_CASE("a folder's answers give its own figures, or are refused") {
   Study study;
   study.options.settings = {.recipe = "adaptive"};
   study.options.settings.max_error = 0.4;  // which gives predictions.csv other answers too
+  study.options.settings.tau = 0.1;
   study.options.seeds = 2;
   const Results results = job::run(study.options);
   const auto json = json_of(results);
   CHECK(json["seeds"]["answered"]["values"][0] == json["selective"]["answered"]);
-  const PairedDifference same =
-      job::compare_results(study.options.out, study.options.out).difference;
+  const ResultsComparison comparison = job::compare_results(study.options.out, study.options.out);
+  for (const char* note : {"--max-error plays no part", "set by hand", "only the first"})
+    CHECK(joined(comparison.notes).find(note) != std::string::npos);
+  const PairedDifference& same = comparison.difference;
   CHECK(same.accuracy.first == results.overall.policy("adaptive").accuracy);
   CHECK(same.views.first == results.overall.policy("adaptive").mean_views);
   CHECK(same.accuracy.interval.low < 0);
