@@ -24,6 +24,12 @@ Promise promise_of(const Settings& settings) {
   return promise;
 }
 
+nlohmann::json terms_of(const Promise& promise) {
+  return {{"max_error", promise.max_error},
+          {"confidence", promise.confidence},
+          {"unknown_rate", promise.withheld}};
+}
+
 }  // namespace
 
 void add_promise(Selection& selection, const Outputs& outputs, Subset samples,
@@ -97,6 +103,7 @@ void refuse_other_policy(const Model& model, const Settings& given) {
 nlohmann::json promise_json(const DeferringPolicy& policy) {
   const Certificate& certificate = policy.certificate;
   return {{"policy", policy.name},
+          {"tested_for", terms_of(policy.promise)},
           {"threshold", certificate.threshold ? nlohmann::json(*certificate.threshold) : nullptr},
           {"groups", certificate.groups},
           {"groups_needed", certificate.groups_needed},
@@ -107,6 +114,11 @@ void read_promise(const nlohmann::json& json, Model& model) {
   Selection& selection = model.selection.value();
   const std::shared_ptr<const Policy> policy = plain_policy(selection, model.settings);
   if (json.at("policy") != policy->name) fail("its promise is for another policy than its own");
+  if (json.at("tested_for") != terms_of(promise_of(model.settings))) {
+    fail(
+        "its promise was tested for ", json.at("tested_for").dump(),
+        ", which its `options` no longer say. Put those back, and give new ones to `mvtta select`");
+  }
   Certificate certificate = {std::nullopt, json.at("groups"), json.at("groups_needed"),
                              json.at("lacking_views")};
   if (!json.at("threshold").is_null()) certificate.threshold = json.at("threshold").get<double>();

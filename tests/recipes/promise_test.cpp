@@ -205,6 +205,14 @@ TEST_CASE("a promise is not carried over to a policy that it was not tested on")
   for (const Settings& given : {Settings{.metric = "nll"}, {.metrics = {"nll"}}, {.tau = 0.5}})
     CHECK(fails_with("mvtta select", [&] { Model(model).use_metrics(given); }));
   CHECK_NOTHROW(Model(model).use_metrics({.metric = "entropy"}));
+
+  for (const char* option : {"max_error", "confidence", "unknown_rate"}) {
+    const fs::path folder = model_folder(job.save(model));
+    auto json = nlohmann::json::parse(read_file(folder / "model.json"));
+    json["options"][option] = 0.25;
+    write_file(folder / "model.json", json.dump());
+    CHECK(fails_with("was tested for", [&] { read_model(folder); }));
+  }
 }
 
 }  // namespace mvtta::test
