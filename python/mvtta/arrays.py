@@ -14,14 +14,27 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
     torch = sys.modules.get("torch")  # a user who has a tensor has imported it
     if torch and isinstance(value, torch.Tensor):
         value = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
-    elif torch and isinstance(value, (list, tuple)) and value and torch.is_tensor(value[0]):
+    elif torch and torch.is_tensor(first_item(value)):
         value = [as_array(item, name) for item in value]
     elif isinstance(value, np.ma.MaskedArray) and value.mask.any():
         value = np.where(value.mask, np.nan, value.data)
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except ValueError as error:
         raise Error(f"{name} is not an array: {error}") from None
+    if isinstance(value, (list, tuple)) and array.dtype.kind in "SU":
+        # NumPy has spelled out whatever stands among text, so that NaN would be the name "nan".
+        items = np.array(value, dtype=object)
+        if not all(isinstance(item, (str, bytes)) for item in items.flat):
+            return items
+    return array
+
+
+def first_item(value: Any) -> Any:
+    """Of lists within lists."""
+    while isinstance(value, (list, tuple)) and value:
+        value = value[0]
+    return value
 
 
 def as_numbers(value: Any, name: str, axes: str, dtype: Any = np.float64) -> NDArray[Any]:
@@ -69,8 +82,14 @@ def one_for_each(value: Any, name: str, count: int, of: str = "sample") -> NDArr
     return array.reshape(count)
 
 
+def as_plain(value: Any) -> Any:
+    """Python's own number or text in the place of NumPy's or PyTorch's, which print otherwise."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def as_name(value: Any) -> str:
     """A label, or the like, as a table would hold it. What is missing is empty."""
+    value = as_plain(value)
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, float):

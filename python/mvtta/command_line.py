@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core
+from .arrays import as_plain
 from .errors import Error, UsageError
 from .watching import POLL_SECONDS, watched
 
@@ -48,8 +49,7 @@ def is_path(value: Any) -> bool:
 
 def as_word(value: Any) -> bytes:
     """A path, a name or a number, as it would be typed."""
-    if hasattr(value, "item") and np.ndim(value) == 0:
-        value = value.item()  # of NumPy or PyTorch, whose float32 would print with fewer digits
+    value = as_plain(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     word = os.fsencode(value if is_path(value) else str(value))
@@ -115,7 +115,8 @@ def execute(
 ) -> str:
     """Runs a command as the program would, and gives the JSON that it prints."""
     words = words_of(command, arguments, options)
-    return in_turn(lambda: _core.execute(words, as_word(f"{scratch}/")), scratch)
+    printed = in_turn(lambda: _core.execute(words, as_word(f"{scratch}/")), scratch)
+    return printed.replace(f"{scratch}/", "")
 
 
 def parse(command: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> _core.JobOptions:

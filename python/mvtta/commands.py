@@ -20,7 +20,7 @@ from .command_line import (
     with_options_of,
     words_of,
 )
-from .data import Descriptions, stage_data, stage_logits
+from .data import Descriptions, is_table, stage_data, stage_logits
 from .errors import UsageError
 from .pictures import as_picture, listed
 from .results import Results, text_of
@@ -89,7 +89,7 @@ def select(model: PathLike, data: Any, labels: Any = None, **options: Any) -> di
 def evaluate(model: PathLike, data: Any, labels: Any = None, **options: Any) -> Results:
     """Tests a model on the samples that it has not seen. The data is as in `run`."""
     with scratch_folder() as scratch:
-        path = stage_data(data, take_descriptions(labels, options), options, scratch)
+        path = stage_data(data, take_descriptions(labels, options, model), options, scratch)
         return results_of("evaluate", [model, path], options, scratch)
 
 
@@ -103,7 +103,7 @@ def audit(data: Any, labels: Any = None, **options: Any) -> dict[str, Any]:
 def predict(model: PathLike, data: Any, **options: Any) -> Table:
     """Answers every sample, and gives the table's columns. The data is as in `run`, less labels."""
     with scratch_folder() as scratch:
-        about = Descriptions(views=options.pop("views", None), needs_labels=False)
+        about = Descriptions(views=options.pop("views", None), needs_labels=False, model=model)
         options["data"] = stage_data(data, about, options, scratch)
         out = options["out"] = options.get("out") or scratch / "answers.csv"
         execute("predict", [model], options, scratch)
@@ -119,8 +119,10 @@ def embed(images: Any, **options: Any) -> NDArray[np.float32]:
     """
     check_keywords("embed", options, without=["model"])
     if is_data_set(images):
-        words = words_of("embed", [images], options)
-        return in_turn(lambda: _core.embed_data(_core.parse(words)))
+        with scratch_folder() as scratch:
+            path = stage_data(images, Descriptions(), options, scratch)
+            words = words_of("embed", [path], options)
+            return in_turn(lambda: _core.embed_data(_core.parse(words)), scratch)
     for keyword in ("out", "pattern", "column", "default_view"):
         if options.get(keyword) is not None:
             raise UsageError(f"{keyword} goes with a manifest or a folder, and not with images")
@@ -132,19 +134,22 @@ def embed(images: Any, **options: Any) -> NDArray[np.float32]:
 
 def is_data_set(value: Any) -> bool:
     if not is_path(value):
-        return False
+        return is_table(value)
     return os.path.isdir(value) or os.fsdecode(value).lower().endswith((".csv", ".tsv", ".txt"))
 
 
-def take_descriptions(labels: Any, options: dict[str, Any]) -> Descriptions:
-    return Descriptions(labels, *(options.pop(key, None) for key in ("groups", "split", "views")))
+def take_descriptions(
+    labels: Any, options: dict[str, Any], model: PathLike | None = None
+) -> Descriptions:
+    groups, split, views = (options.pop(key, None) for key in ("groups", "split", "views"))
+    return Descriptions(labels, groups, split, views, model=model)
 
 
 def printed_by(
     command: str, models: list[PathLike], data: Any, labels: Any, options: dict[str, Any]
 ) -> dict[str, Any]:
     with scratch_folder() as scratch:
-        path = stage_data(data, take_descriptions(labels, options), options, scratch)
+        path = stage_data(data, take_descriptions(labels, options, *models), options, scratch)
         return dict(json.loads(execute(command, [*models, path], options, scratch)))
 
 

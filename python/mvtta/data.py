@@ -1,6 +1,9 @@
 """Writes data that is in memory as the files that a command reads, so both give one result."""
 
-from collections.abc import Mapping
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import as_array, as_numbers, names_of, one_for_each, require_finite, views_present
-from .command_line import is_path, values_of
+from .command_line import PathLike, is_path, values_of
 from .errors import Error, UsageError
 from .pictures import as_file, is_pil_image
 from .tables import write_table
@@ -24,6 +27,7 @@ class Descriptions:
     split: Any = None
     views: Any = None
     needs_labels: bool = True
+    model: PathLike | None = None  # the one that is to read the array
 
     def refuse(self) -> None:
         for name in ("labels", "groups", "split", "views"):
@@ -34,6 +38,8 @@ class Descriptions:
         """A row for each view that is present. They go view by view, to keep the views' order."""
         samples, views = present.shape
         view_of_row, sample_of_row = np.nonzero(present.T)
+        if self.views is None and self.model is not None:
+            require_numbered(views_of(self.model), views)
         names = names_of(range(views) if self.views is None else self.views, "views", views, "view")
         if len(set(names)) < views or not present[:, 0].any():
             raise Error(
@@ -47,12 +53,33 @@ class Descriptions:
         return table
 
 
+def views_of(model: PathLike) -> list[str]:
+    """Of a model's folder, or of a results folder. If it is neither, the command will say so."""
+    for place in ("model.json", "model/model.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return [*map(str, json.loads(Path(os.fsdecode(model), place).read_bytes())["views"])]
+    return []
+
+
+def require_numbered(views: Sequence[str], given: int) -> None:
+    """An array's views are named 0, 1 and so on, which must not pass for a model's other views."""
+    numbered = [str(view) for view in range(max(given, len(views))) if str(view) in views]
+    if numbered != views:
+        raise UsageError(
+            "give `views`, the name of each view in the array. If it has the model's order, that "
+            f"is views={views}"
+        )
+
+
 def is_table(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
 def columns_of(table: Any) -> dict[Any, Any]:
-    return {title: table[title] for title in getattr(table, "columns", table)}
+    """A DataFrame's index is among them if it has a name, since it may well be the group."""
+    levels = [name for name in getattr(getattr(table, "index", None), "names", []) if name]
+    index = {name: table.index.get_level_values(name) for name in levels}
+    return index | {title: table[title] for title in getattr(table, "columns", table)}
 
 
 def stage_data(data: Any, about: Descriptions, options: dict[str, Any], folder: Path) -> Any:
@@ -157,6 +184,8 @@ def label_names(labels: NDArray[Any], classes: list[str]) -> list[str]:
     if not (strangers := set(names) - set(classes)):
         return names
     by_position = {str(k): name for k, name in enumerate(classes)}
+    if labels.dtype.kind == "b":
+        return label_names(labels.astype(int), classes)
     if labels.dtype.kind in "iuf" and set(names) <= by_position.keys():
         return [by_position[name] for name in names]
     raise Error(f"the label {min(strangers)} has no logit: `classes` names the class of each")

@@ -21,8 +21,9 @@ class Results(dict[str, Any]):
     `pandas.DataFrame` takes `results.predictions` and each of `results.tables` as they are.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str | Path) -> None:
         """Reads an output folder."""
+        folder = Path(folder)
         paths = [folder / name for name in ("results.json", "predictions.csv", "report.html")]
         self._files = {
             path.relative_to(folder).as_posix(): text_of(path)
@@ -44,7 +45,7 @@ class Results(dict[str, Any]):
     def tables(self) -> dict[str, Table]:
         """The columns of each of the report's tables, by its name, such as "policies"."""
         names = [name for name in self._files if name.startswith("tables/")]
-        return {Path(name).stem: read_table(self._files[name]) for name in names}
+        return {Path(name).stem: read_table(self._files[name], Path(name).stem) for name in names}
 
     def _write_for_comparing(self, folder: Path) -> None:
         for name in ("results.json", "predictions.csv"):

@@ -77,6 +77,8 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise Error("fit requires y to be passed, but the target y is None")
         y = column_or_1d(as_array(y, "y"), warn=True)
+        if y.dtype == object:
+            names_of(y, "y", len(features))  # which refuses a missing one
         check_classification_targets(y)
         classes, labels = np.unique(one_for_each(y, "y", len(features)), return_inverse=True)
         if len(classes) < 2:
@@ -160,11 +162,10 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def group_numbers(groups: Any, count: int) -> NDArray[np.int64]:
-    """Without groups, each sample is its own. Whole numbers keep their order, as in a manifest."""
+    """Without groups, each sample is its own. Names are read as in a manifest: P3 is p3."""
     if groups is None:
         return np.arange(count)
-    array, names = one_for_each(groups, "groups", count), names_of(groups, "groups", count)
-    return np.unique(array if array.dtype.kind in "iuf" else names, return_inverse=True)[1]
+    return np.array(_core.number_groups(names_of(groups, "groups", count)))
 
 
 class FittedModel:

@@ -1,7 +1,9 @@
 // CSV files, written and read by the program's own rules, so that a name comes back as it went in.
 #include "core/watcher.h"
+#include "dataset/numbering.h"
 #include "formats/csv.h"
 #include "formats/files.h"
+#include "formats/text.h"
 #include "native.h"
 
 namespace mvtta::python {
@@ -36,10 +38,24 @@ std::pair<Names, std::vector<Names>> read_table(const std::string& text) {
   return {csv.header(), std::move(columns)};
 }
 
+// The number that a manifest gives to each row's group. A split follows these numbers.
+std::vector<Index> number_groups(const Names& rows) {
+  Numbering groups;
+  for (const std::string& name : rows) groups.number(name);
+  groups.settle_spellings();
+  std::ranges::sort(groups.names, naturally_before);
+  Numbering sorted;
+  for (const std::string& name : groups.names) sorted.number(name);
+  std::vector<Index> numbers(rows.size());
+  std::ranges::transform(rows, numbers.begin(), [&](auto& name) { return sorted.number(name); });
+  return numbers;
+}
+
 }  // namespace
 
 void bind_tables(nb::module_& module) {
   module.def("write_table", write_table);
+  module.def("number_groups", number_groups);
   module.def("read_table", read_table, WithoutGil());
 }
 

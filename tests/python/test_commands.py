@@ -85,7 +85,8 @@ def test_results_show_as_the_report_and_go_into_pandas(rows, tmp_path):
     assert accuracy == pytest.approx(results["policies"]["entropy"]["accuracy"])
     copy = pickle.loads(pickle.dumps(results))
     assert copy == results and copy.report == results.report
-    assert mvtta.compare(results, mvtta.score(*rows, recipe="adaptive"))
+    assert mvtta.Results(str(tmp_path)) == results
+    assert mvtta.compare(results, mvtta.score(*rows, recipe="adaptive"))["a"] == "first"
 
 
 def test_no_option_outlives_its_call(rows):
@@ -130,3 +131,63 @@ def test_a_warning_points_at_the_caller(rows):
     with pytest.warns(mvtta.MvttaWarning, match="no `split` column") as caught:
         mvtta.score(*rows)
     assert caught[0].filename == __file__
+
+
+def test_a_label_is_one_name_whatever_holds_it(rows):
+    values, labels = rows
+    table, features = long_table(values, labels * 10**6)
+    expected = mvtta.run(table, features=features, epochs=1)
+    column = table["label"].to_numpy()
+    for held in (column * 1.0, [*column.astype(np.float32)], [*torch.tensor(column)]):
+        assert mvtta.run({**table, "label": held}, features=features, epochs=1) == expected
+    pair = values[:, :, :2]
+    assert mvtta.score(pair, labels == 1) == mvtta.score(pair, (labels == 1).astype(int))
+
+
+@pytest.mark.parametrize("keyword", ["labels", "groups"])
+@pytest.mark.parametrize("missing", [np.nan, np.float32("nan"), None, pd.NA])
+def test_a_missing_name_among_text_is_not_a_name(rows, keyword, missing):
+    names = [f"n{label}" for label in rows[1]]
+    with pytest.raises(mvtta.Error, match=rf"{keyword}\[149\] is NaN"):
+        mvtta.run(rows[0], **{"labels": names, keyword: [*names[:-1], missing]})
+
+
+def test_lists_of_tensors_are_an_array(rows):
+    values, labels = rows
+    nested = [[torch.tensor(view, requires_grad=True) for view in sample] for sample in values]
+    assert mvtta.score(nested, labels) == mvtta.score(values, labels)
+
+
+def test_groups_in_the_index_are_not_lost(rows):
+    table, features = long_table(*rows)
+    table["group"] = table["sample"] // 5
+    expected = mvtta.run(table, features=features, epochs=1)
+    for index in ("group", ["sample", "view"]):
+        assert mvtta.run(table.set_index(index), features=features, epochs=1) == expected
+
+
+@pytest.mark.parametrize("views", [[2, 0, 1], [0, 90, 180], VIEWS])
+def test_an_arrays_views_do_not_pass_for_a_models_others(rows, views, tmp_path):
+    expected = mvtta.run(*rows, views=views, epochs=1, out=tmp_path)["policies"]
+    assert mvtta.evaluate(tmp_path, *rows, views=views)["policies"] == expected
+    for command in (mvtta.evaluate, mvtta.select):
+        with pytest.raises(mvtta.UsageError, match="give `views`"):
+            command(tmp_path / "model", *rows)
+    with pytest.raises(mvtta.UsageError, match="give `views`"):
+        mvtta.predict(tmp_path, rows[0])
+
+
+def test_counts_are_numbers_whatever_their_title(rows):
+    classes = ["first class", "label", "007", "true class"]
+    results = mvtta.score(*rows, classes=classes, views=["front", "class", "a sample"])
+    confusion = pd.DataFrame(results.tables["confusion"]).set_index("true class")
+    assert list(confusion.index) == classes
+    assert confusion.to_numpy().sum() == len(results.predictions["sample"])
+    votes = results.tables["stage1-entropy"]
+    assert votes["class"] == classes and sum(votes["a sample"]) > sum(votes["class.1"])
+
+
+def test_embed_takes_a_table(photos, weights, monkeypatch):
+    monkeypatch.chdir(photos)
+    expected = mvtta.embed("manifest.csv", weights=weights)
+    assert np.array_equal(mvtta.embed(pd.read_csv("manifest.csv"), weights=weights), expected)

@@ -18,9 +18,12 @@ def test_scikit_learns_checks_pass(options):
 
 
 @pytest.mark.parametrize("options", [{"recipe": "adaptive"}, {"recipe": "paper", "epochs": 5}])
-def test_it_answers_as_run_does(rows, options):
+@pytest.mark.parametrize("prefixes", [None, "ppppp", "ppppP", "-----"])
+def test_it_answers_as_run_does(rows, options, prefixes):
     X, y = rows
-    groups, train = np.arange(150) // 2, np.arange(150) < 100
+    groups, train = np.arange(150) // 5, np.arange(150) < 100
+    if prefixes:  # p2 comes before p10, and is the same patient as P2
+        groups = np.char.add([*prefixes] * 30, groups.astype(str))
     split = np.where(train, "train", "test")
     expected = mvtta.run(X, y, groups=groups, split=split, **options).predictions
     model = MultiViewClassifier(**options).fit(X[train], y[train], groups[train])
@@ -61,6 +64,8 @@ def test_wrong_features_are_named(rows):
         model.predict(X[:, :2])
     with pytest.raises(ValueError, match="expecting 4 features"):
         model.predict(X[:, :, :3])
+    with pytest.raises(ValueError, match=r"y\[149\] is NaN"):
+        MultiViewClassifier().fit(X, [*map(str, y[:-1]), np.nan])
     X[8, 0] = np.nan
     with pytest.raises(ValueError, match="sample 8: the default view"):
         model.predict(X)
