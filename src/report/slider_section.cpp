@@ -43,6 +43,7 @@ class SliderWriter {
         source_(words_for(results.overall.threshold.source)),
         slider_(slider_of(results)),
         last_(std::ssize(slider_.stops) - 1),
+        chosen_digits_(digits_to_type_threshold(results)),
         examples_(choose_examples(results, slider_)) {}
 
   bool can_slide() const { return last_ > 0; }
@@ -99,7 +100,7 @@ class SliderWriter {
   // The others are round numbers, and are shown in full so that they can be typed.
   std::string threshold_of(Index stop) const {
     if (const std::optional<double> threshold = slider_.stops[stop].threshold)
-      return threshold_text(*threshold, stop == slider_.chosen ? 6 : 15);
+      return threshold_text(*threshold, stop == slider_.chosen ? chosen_digits_ : 15);
     std::vector<double> own;
     for (const Evaluation& fold : results_.folds) own.push_back(fold.threshold.value.value_or(0));
     if (own.empty()) return "";
@@ -224,6 +225,7 @@ class SliderWriter {
   SourceWords source_;
   Slider slider_;
   Index last_;  // the last stop
+  int chosen_digits_;
   Examples examples_;
 };
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 
 #include "core/error.h"
 #include "formats/csv.h"
 #include "formats/text.h"
+#include "method/evaluation/slider.h"
 #include "method/evaluation/unknown.h"
 #include "recipes/recipe.h"
 #include "report/promise.h"
@@ -66,6 +68,7 @@ std::string headline(const Results& results) {
 
 std::string by_hand_sentence(const Results& results) {
   return concat("Its threshold, ", find_recipe(results.recipe).threshold_words.key, " = ",
+                std::setprecision(digits_to_type_threshold(results)),
                 results.overall.threshold.value.value_or(0),
                 ", was set by hand. If test results suggested it, the accuracy is too high");
 }
@@ -206,8 +209,9 @@ std::string results_text(const Results& results) {
   for (const GateResult& gate : results.overall.gates) {
     if (gate.metric == results.headline && results.folds.empty() &&
         results.overall.samples.validation > 0 && !results.overall.threshold.set_by_hand()) {
-      text += concat("Its threshold, tau = ", gate.tau, ", was chosen on ",
-                     results.overall.samples.validation, " validation samples\n");
+      text += concat("Its threshold, tau = ", std::setprecision(digits_to_type_threshold(results)),
+                     gate.tau, ", was chosen on ", results.overall.samples.validation,
+                     " validation samples\n");
     }
     if (gate.metric == results.headline && results.set.class_count() <= kMostPrintedClasses) {
       tables.push_back(votes_table(results.set, gate.metric, gate.votes));

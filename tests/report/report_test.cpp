@@ -186,6 +186,15 @@ TEST_CASE("the slider has a stop between any two uncertainties, however close, h
   }
 }
 
+TEST_CASE("the reported threshold has the digits that it takes to type it") {
+  Results results;
+  results.overall.threshold.value = 1.0 / 3;
+  for (const auto& [urge, digits] : {std::pair(0.5, 6), {0.33333332, 8}, {1.0 / 3, 16}}) {
+    results.overall.threshold.trajectories = {{.steps = {{.urge = urge}, {.urge = kNoUrge}}}};
+    CHECK(digits_to_type_threshold(results) == digits);
+  }
+}
+
 TEST_CASE("pictures and names that would swell the page are left to its files") {
   Page page;
   const std::string huge(1'000'000, 'x');

@@ -37,11 +37,14 @@ std::vector<double> thinned(const std::vector<double>& edges) {
   return kept;
 }
 
+double rounded_to_digits(double number, int digits) {
+  return std::strtod(concat(std::setprecision(digits), number).c_str(), nullptr);
+}
+
 // A number of few digits in [low, high), so that a reader can type it and get the same result.
 double round_number_in(double low, double high) {
   for (int digits = 1; digits <= 17; ++digits) {
-    const std::string middle = concat(std::setprecision(digits), low / 2 + high / 2);
-    const double number = std::strtod(middle.c_str(), nullptr);
+    const double number = rounded_to_digits(low / 2 + high / 2, digits);
     if (low <= number && number < high) return number;
   }
   return low;
@@ -122,6 +125,18 @@ Slider slider_of(const Results& results) {
       stops, [&](const Stop& stop) { return stop.mean_views > chosen.mean_views; });
   stops.insert(stops.begin() + position, chosen);
   return {stops, position};
+}
+
+int digits_to_type_threshold(const Results& results) {
+  const double exact = results.overall.threshold.value.value_or(0);
+  for (int digits = 6; digits < 17; ++digits) {
+    const double typed = rounded_to_digits(exact, digits);
+    const auto same = [&](const Trajectory& of) {
+      return of.views_at(typed) == of.views_at(exact);
+    };
+    if (std::ranges::all_of(results.overall.threshold.trajectories, same)) return digits;
+  }
+  return 17;
 }
 
 }  // namespace mvtta

@@ -22,4 +22,9 @@ struct Slider {
 // threshold can give. A policy that has no threshold has the chosen stop alone.
 Slider slider_of(const Results& results);
 
+// The fewest digits, from six up, with which the reported threshold can be typed to give the same
+// result. It may equal the uncertainty of many samples, which all take a view if it is rounded
+// down.
+int digits_to_type_threshold(const Results& results);
+
 }  // namespace mvtta
