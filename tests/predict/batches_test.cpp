@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "features/measurements.h"
 #include "formats/npy.h"
 #include "jobs/jobs.h"
