@@ -57,6 +57,7 @@ endforeach()
 file(GLOB cuda_sources CONFIGURE_DEPENDS src/backends/cuda/*.cpp)
 list(FILTER cuda_sources EXCLUDE REGEX "absent.cpp$")
 target_sources(mvtta_backends PRIVATE ${cuda_sources})
+set_source_files_properties(${cuda_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # see unity.cmake
 set_source_files_properties(src/backends/cuda/cublas.cpp src/backends/cuda/cudnn.cpp PROPERTIES
                             COMPILE_DEFINITIONS "${cuda_libraries}")
 target_include_directories(mvtta_backends SYSTEM PRIVATE ${cuda_headers})

@@ -4,10 +4,11 @@ trap 'rm -rf "$work"' EXIT
 root=$PWD
 
 # build_wheel PYTHON FOLDER. The build lies beside the first one and has its flags, so ccache has
-# the objects already. nvcc does not go through ccache, so CUDA is left out.
+# the objects already, file by file. nvcc does not go through ccache, so CUDA is left out.
 build_wheel() {
   CXX=c++ "$1" -m pip wheel --quiet --no-deps --wheel-dir "$2" . \
     --config-settings build-dir="build-$(basename "$2")" \
+    --config-settings cmake.define.CMAKE_UNITY_BUILD=OFF \
     --config-settings cmake.define.MVTTA_WERROR=ON --config-settings cmake.define.MVTTA_CUDA=OFF
 }
 

@@ -90,7 +90,7 @@ void bind_calls(nb::module_& module) {
       .def("interrupt", &Watcher::interrupt);
   module.def("stop_if_interrupted", Watcher::stop_if_interrupted);
 
-  nb::class_<JobOptions>(module, "JobOptions");
+  const nb::class_<JobOptions> opaque_options(module, "JobOptions");
   module.def("option_table", option_table);
   module.def("parse", parse_options);
   module.def("execute", execute);

@@ -12,7 +12,7 @@ namespace {
 Subset unknown_test_samples(Workspace& workspace, const Model& model) {
   const Dataset& unknown = workspace.unknown;
   if (unknown.samples.empty()) return {};
-  const Subset tested = recall_split(unknown, model.split).test;
+  Subset tested = recall_split(unknown, model.split).test;
   Names others;
   for (const Index i : all_samples(unknown)) {
     if (!std::ranges::binary_search(tested, i)) others.push_back(unknown.samples[i].name);

@@ -102,6 +102,7 @@ class SliderWriter {
     if (const std::optional<double> threshold = slider_.stops[stop].threshold)
       return threshold_text(*threshold, stop == slider_.chosen ? chosen_digits_ : 15);
     std::vector<double> own;
+    own.reserve(results_.folds.size());
     for (const Evaluation& fold : results_.folds) own.push_back(fold.threshold.value.value_or(0));
     if (own.empty()) return "";
     return concat(threshold_text(std::ranges::min(own), 3), " to ",
