@@ -77,7 +77,17 @@ int compare_two_results() {
   return print(json ? comparison_json(comparison) : comparison_text(comparison));
 }
 
+void refuse_model(const fs::path& path) {
+  if (fs::exists(path / "model.json") && !is_results(path) && !fs::exists(path / "input.npy")) {
+    fail(path.string(),
+         ": this is a model. Give the folders of results that `run` or `evaluate` "
+         "wrote, which hold predictions.csv");
+  }
+}
+
 int compare() {
+  refuse_model(ours);
+  refuse_model(theirs);
   if (only.empty() && (is_results(ours) || is_results(theirs))) return compare_two_results();
   const Comparison comparison = compare_dumps(ours, theirs, given.precision == "fast", only);
   if (std::filesystem::equivalent(ours, theirs)) warn("this compares a dump with itself");

@@ -15,6 +15,7 @@ namespace {
 
 Names cache_actions;
 bool clear_cache = false;
+bool unlabelled = false;
 
 // A manifest's first row gives its default view, so --default-view may have to move rows.
 void save_manifest(const Dataset& dataset) {
@@ -28,8 +29,20 @@ void save_manifest(const Dataset& dataset) {
   write_manifest(given.out, dataset);
 }
 
+// Reads the data as `predict --data` does, but decodes every image.
+int check_unlabelled() {
+  if (!given.out.empty() || !given.reading.features.empty())
+    throw UsageError("--unlabelled only checks images, so it takes neither --out nor --features");
+  given.reading.to_answer = true;
+  // A pattern without {view} gives each image the default view, which no model names here.
+  if (given.reading.default_view.empty()) given.reading.default_view = "default";
+  const Dataset dataset = load_images(given, /*decode=*/true);
+  return print(json ? unlabelled_json(dataset) : unlabelled_text(dataset));
+}
+
 int data() {
   set_thread_count(given.threads);
+  if (unlabelled) return check_unlabelled();
   Dataset dataset;
   if (given.reading.features.empty()) {
     dataset = load_images(given, /*decode=*/true);
@@ -81,7 +94,9 @@ int cache() {
 }  // namespace
 
 std::vector<Command> data_commands() {
-  const Option manifest = {"--out", &given.out, "Write it as a manifest, in a new file"};
+  const Options data_options = {
+      {"--out", &given.out, "Write it as a manifest, in a new file"},
+      {"--unlabelled", &unlabelled, "Only check the images, read as for `predict --data`"}};
   const Options embed_options = {
       {"--out", &given.out, "Also write the features as .npy, in the manifest's order"},
       {"--model", &given.model, "Do ODIN's passes for this model from `train` instead"}};
@@ -91,7 +106,7 @@ std::vector<Command> data_commands() {
   return {
       {"data", "Check a data set, and show its classes, views, groups and duplicates",
        "mvtta data photos --pattern '{label}_{sample}_{view}.jpg' --out photos/manifest.csv",
-       with_shared({manifest}, "<data> --features --threads --json"), data},
+       with_shared(data_options, "<data> --features --threads --json"), data},
       {"embed", "Fill the feature cache, sharing the work under mpirun or srun",
        "mpirun -n 4 mvtta embed data/demo --backbone vgg16",
        with_shared(embed_options, "<images> --recipe --json"), embed},

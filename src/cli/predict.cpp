@@ -88,6 +88,8 @@ int predict() {
     throw UsageError("give either IMAGE, --data or --stream");
   if (!given.data.empty()) return predict_data();
   if (!given.out.empty()) throw UsageError("--out needs --data");
+  if (std::error_code ignored; !stream && fs::is_directory(images.front(), ignored))
+    fail(images.front(), ": this is a folder. To answer its samples, put --data before it");
   warn_of_options_for_data();
   Predictor predictor = job::predict(given);
   if (!stream) return predict_one(predictor);

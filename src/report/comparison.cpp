@@ -59,6 +59,11 @@ std::string comparison_text(const ResultsComparison& comparison) {
                             to_text(difference_table(all)),
                             "A difference whose interval includes 0 may be chance. The intervals "
                             "leave out what another seed would change.\n");
+  if (all.fixed == 0 && all.broken == 0) {
+    text +=
+        concat("The accuracy's interval is not 0 to 0, because ", all.groups,
+               " group(s) cannot rule out that A and B differ on others. More groups narrow it.\n");
+  }
   for (const std::string& note : comparison.notes) text += concat("Note: ", note, '\n');
   text += concat("\nB changes ", comparison.changed.size(), " answer(s): it fixes ", all.fixed,
                  " and breaks ", all.broken, ". It takes another number of views for ",

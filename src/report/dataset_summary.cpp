@@ -70,20 +70,38 @@ std::vector<Names> duplicate_names(const Dataset& dataset) {
   return sets;
 }
 
-}  // namespace
+// "Read by the manifest m.csv: 12 images of 4 samples"
+std::string what_was_read(const Dataset& dataset) {
+  return concat("Read by ", dataset.layout, ": ", dataset.images.size(), " images of ",
+                dataset.samples.size(), " samples");
+}
 
-std::string dataset_text(const Dataset& dataset) {
-  const std::vector<Names> duplicates = duplicate_names(dataset);
-  std::string text =
-      concat("Read by ", dataset.layout, ": ", dataset.images.size(), " images of ",
-             dataset.samples.size(), " samples in ", dataset.groups.size(), " groups\n\n",
-             to_text(class_table(dataset)), '\n', to_text(view_table(dataset)),
-             "\nSets of duplicates: ", duplicates.size(), '\n');
-  for (const Names& names : duplicates) text += "  " + joined(names, " = ") + '\n';
+std::string omissions_and_notes(const Dataset& dataset) {
+  std::string text;
   for (const LeftOut& left_out : dataset.left_out)
     text += "Left out: " + to_string(left_out) + '\n';
   for (const std::string& note : dataset.notes) text += "Note: " + note + '\n';
   return text;
+}
+
+}  // namespace
+
+std::string unlabelled_text(const Dataset& dataset) {
+  return concat(what_was_read(dataset), ". All can be decoded.\n", omissions_and_notes(dataset));
+}
+
+std::string unlabelled_json(const Dataset& dataset) {
+  return concat(R"({"images": )", dataset.images.size(), R"(, "samples": )", dataset.samples.size(),
+                "}\n");
+}
+
+std::string dataset_text(const Dataset& dataset) {
+  const std::vector<Names> duplicates = duplicate_names(dataset);
+  std::string text = concat(what_was_read(dataset), " in ", dataset.groups.size(), " groups\n\n",
+                            to_text(class_table(dataset)), '\n', to_text(view_table(dataset)),
+                            "\nSets of duplicates: ", duplicates.size(), '\n');
+  for (const Names& names : duplicates) text += "  " + joined(names, " = ") + '\n';
+  return text + omissions_and_notes(dataset);
 }
 
 std::string dataset_json(const Dataset& dataset) {

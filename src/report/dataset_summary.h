@@ -9,4 +9,8 @@ namespace mvtta {
 std::string dataset_text(const Dataset& dataset);
 std::string dataset_json(const Dataset& dataset);
 
+// The same for data that was read without labels: only how much was found.
+std::string unlabelled_text(const Dataset& dataset);
+std::string unlabelled_json(const Dataset& dataset);
+
 }  // namespace mvtta

@@ -1,4 +1,4 @@
-// The paper's two tables as LaTeX.
+// The tables that go into a paper, as LaTeX.
 #pragma once
 
 #include "method/evaluation/results.h"
@@ -6,7 +6,7 @@
 
 namespace mvtta {
 
-// Writes tables/paper-table-1.tex and paper-table-2.tex, and shows nothing.
+// Writes policies.tex, the paper's two tables and, for several seeds, seeds.tex into tables/.
 void save_latex_tables(Page& page, const Results& results);
 
 }  // namespace mvtta

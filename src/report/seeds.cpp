@@ -84,6 +84,23 @@ std::string meaning_of_spread(const Results& results) {
       results.seed, '.');
 }
 
+// A row for each policy and seed, for a program to read.
+Table seed_numbers(const Results& results) {
+  Table table = {"", {"policy", "seed"}};
+  for (const SeedFigure& figure : kSeedFigures) table.header.emplace_back(figure.key);
+  for (const PolicyResult& policy : results.overall.policies) {
+    for (Index i = 0; i < std::ssize(results.seeds); ++i) {
+      std::vector<Cell> row = {policy_title(policy.name), concat(results.seed + i)};
+      for (const SeedFigure& figure : kSeedFigures)
+        row.push_back(figure.cell(results.seeds[i].policy(policy.name).*figure.value));
+      table.rows.push_back(std::move(row));
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
 Table spread_table(const Results& results) {
   Table table = {
       concat("Means over the seeds ", results.seed, " to ", results.seed + results.seeds.size() - 1,
@@ -104,23 +121,6 @@ Table spread_table(const Results& results) {
   }
   return table;
 }
-
-// A row for each policy and seed, for a program to read.
-Table seed_numbers(const Results& results) {
-  Table table = {"", {"policy", "seed"}};
-  for (const SeedFigure& figure : kSeedFigures) table.header.emplace_back(figure.key);
-  for (const PolicyResult& policy : results.overall.policies) {
-    for (Index i = 0; i < std::ssize(results.seeds); ++i) {
-      std::vector<Cell> row = {policy_title(policy.name), concat(results.seed + i)};
-      for (const SeedFigure& figure : kSeedFigures)
-        row.push_back(figure.cell(results.seeds[i].policy(policy.name).*figure.value));
-      table.rows.push_back(std::move(row));
-    }
-  }
-  return table;
-}
-
-}  // namespace
 
 nlohmann::ordered_json seeds_json(const Results& results) {
   nlohmann::ordered_json json;

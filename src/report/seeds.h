@@ -8,7 +8,8 @@
 
 namespace mvtta {
 
-// The results must have seeds.
+// For these two, the results must have seeds.
+Table spread_table(const Results& results);
 nlohmann::ordered_json seeds_json(const Results& results);
 
 // These two give nothing for results without seeds.

@@ -36,6 +36,19 @@ TEST_CASE_FIXTURE(Shell, "`data` shows what it understood, and never overwrites 
   CHECK(read_file(edited) == "corrections that exist nowhere else");
 }
 
+TEST_CASE("`data --unlabelled` decodes every image that `predict --data` may read") {
+  const TemporaryFolder folder;
+  for (const char* name : {"1_front", "1_side", "2_side"})
+    folder.write(concat("set/", name, ".pgm"), "P2 1 1 255 0");
+  const auto check = [&](const std::string& pattern) {
+    return run_program(folder.path(), concat("data set --unlabelled --pattern '", pattern, "'"));
+  };
+  CHECK(has(check("{sample}_{view}").out, "3 images of 2 samples"));
+  CHECK(has(check("{sample}").out, "3 images of 3 samples"));
+  folder.write("set/2_side.pgm", "P2 2 2 255 0");
+  CHECK(has(check("{sample}_{view}").error, "2_side.pgm"));
+}
+
 TEST_CASE("`data` shows what it left out, and the columns that it did not use") {
   const TemporaryFolder folder;
   for (const char* name : {"a/1/front", "a/2/front", "b/1/side"}) {

@@ -74,6 +74,14 @@ TEST_CASE("wrong usage exits with 2 and names the choices") {
   CHECK(shell.refuses("predict results 0_front.png back=0_top.png", 2, "front, side, top"));
 }
 
+TEST_CASE("a folder in the wrong place gets the remedy, and a wide interval its reason") {
+  const Shell shell;
+  shell.output("run" + kData + " --metrics entropy --out results");
+  CHECK(shell.refuses("predict results .", 1, "put --data before it"));
+  CHECK(shell.refuses("compare results/model results/model", 1, "folders of results"));
+  CHECK(shell.output("compare results results").find("More groups") != std::string::npos);
+}
+
 TEST_CASE("after --folds, the saved model has been fitted on every sample") {
   const Shell shell;
   for (const std::string recipe : {"paper", "adaptive"}) {

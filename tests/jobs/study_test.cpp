@@ -8,6 +8,7 @@
 #include "formats/csv.h"
 #include "formats/npy.h"
 #include "jobs/jobs.h"
+#include "recipes/recipe.h"
 #include "report/draw/latex.h"
 #include "report/results_json.h"
 #include "support/files.h"
@@ -215,6 +216,22 @@ TEST_CASE("a folder's answers give its own figures, or are refused") {
   write_file(study.out("predictions.csv"), text.substr(0, text.rfind('\n', text.size() - 2)));
   CHECK(fails_with("but results.json has",
                    [&] { job::compare_results(study.options.out, study.options.out); }));
+}
+
+TEST_CASE("the held-out figures are also written as LaTeX") {
+  Study study;
+  study.options.seeds = 2;
+  const auto json = json_of(job::run(study.options));
+  const auto starts_row = [&](const std::string& file, double accuracy) {
+    const std::string row = concat(policy_title("single_view"), " & ", percent_cell(accuracy).text);
+    return read_file(study.out(file)).find(row) != std::string::npos;
+  };
+  CHECK(starts_row("tables/policies.tex", json["policies"]["single_view"]["accuracy"]));
+  CHECK(
+      starts_row("tables/seeds.tex", json["seeds"]["policies"]["single_view"]["accuracy"]["mean"]));
+  study.options.seeds = 1;
+  job::run(study.options);
+  CHECK(!fs::exists(study.out("tables/seeds.tex")));
 }
 
 TEST_CASE("text in LaTeX stays text") {
