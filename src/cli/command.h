@@ -20,6 +20,7 @@ struct Option {
   Names choices = {};
   double least = 0;  // for numbers
   double most = std::numeric_limits<double>::max();
+  bool share = false;  // a fraction, which people may type as a percentage
   bool required = false;
 };
 

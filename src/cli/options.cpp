@@ -9,6 +9,8 @@
 namespace mvtta::cli {
 namespace {
 
+constexpr bool kShare = true;
+
 Options shared_options() {
   Names backbones;
   for (const Backbone& backbone : kBackbones) backbones.push_back(to_string(backbone));
@@ -64,26 +66,36 @@ Options shared_options() {
        "Adaptive: parts to leave out, to see what they add",
        {"depths", "sections", "view-heads", "matrix-scaling", "damping", "view-choice"}},
       {"--budget", &settings.budget, "Adaptive: the mean views, or cost, of a sample", {}, 0.001},
-      {"--target-accuracy", &settings.target_accuracy, "Adaptive: such as 0.95", {}, 0.001, 1},
+      {"--target-accuracy",
+       &settings.target_accuracy,
+       "Adaptive: such as 0.95",
+       {},
+       0.001,
+       1,
+       kShare},
       {"--view-cost", &settings.view_costs, "Adaptive: such as sagittal=3; other views cost 1"},
       {"--max-error",
        &settings.max_error,
-       "Defer samples, so that at most this share of the answers is wrong; such as 0.05",
+       "Defer samples, so that at most this share of the answers is wrong; such as 0.05, or 1 for "
+       "no promise",
        {},
        1e-6,
-       0.99},
+       1,
+       kShare},
       {"--confidence",
        &settings.confidence,
        "With which --max-error is promised; by default 0.9",
        {},
        0.5,
-       0.999999},
+       0.999999,
+       kShare},
       {"--unknown-rate",
        &settings.unknown_rate,
        "The share of known samples that may be called unknown; by default 0.02",
        {},
        0,
-       0.5},
+       0.5,
+       kShare},
       {"--finetune", &settings.finetune, "Train the backbone too", {"none", "last-stage", "all"}},
       {"--finetune-epochs",
        &settings.finetune_epochs,

@@ -33,10 +33,20 @@ std::function<void()> remember_defaults(const std::vector<Command>& commands) {
   };
 }
 
+// Why this percentage, as in "5%" or "5", will not do for an option that takes a share.
+std::string percentage_advice(double percent, double least, double most) {
+  const double share = percent / 100;
+  if (share < least || share > most) return concat("must be a share from ", least, " to ", most);
+  return concat("must be a share, such as ", share, " for ", percent, '%');
+}
+
 CLI::Validator within_range(const Option& option) {
-  const auto check = [least = option.least, most = option.most](const std::string& text) {
+  const auto check = [least = option.least, most = option.most,
+                      share = option.share](const std::string& text) {
     const double value = std::strtod(text.c_str(), nullptr);
     if (text.empty() || std::isnan(value)) return std::string("must be a number");
+    if (share && (text.ends_with('%') || (value > most && value >= 1)))
+      return percentage_advice(value, least, most);
     if (value < least) return concat("must be at least ", least);
     return value > most ? concat("must be at most ", most) : std::string();
   };

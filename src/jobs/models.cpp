@@ -45,7 +45,8 @@ Settings settled(const JobOptions& options, bool several_heads) {
   check_head_and_backbone(settings, options);
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
-  warn_of_idle_confidence(settings, settings);
+  settings.change_goals(options.settings);
+  warn_if_nothing_is_promised(options.settings, settings);
   warn_of_no_effect(!settings.finetunes() && settings.finetune_epochs > 0, "--finetune-epochs",
                     "without --finetune");
   warn_of_no_effect(!settings.finetunes() && settings.finetune_rate > 0, "--finetune-rate",

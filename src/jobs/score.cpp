@@ -82,7 +82,8 @@ Results score_table(LogitTable table, const JobOptions& options) {
   Settings settings = options.settings;
   const Recipe& recipe = find_recipe(settings.recipe);
   recipe.warn_of_idle_options(settings);
-  warn_of_idle_confidence(settings, settings);
+  settings.change_goals(options.settings);
+  warn_if_nothing_is_promised(options.settings, settings);
   const bool has_validation =
       std::ranges::count(table.samples, GivenSplit::kVal, &Sample::split) > 0;
   warn_of_no_effect(has_validation && settings.seed != 0, "--seed",

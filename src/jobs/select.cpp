@@ -11,7 +11,7 @@ Model select(const JobOptions& options) {
   Model model = saved_model(options);
   model.settings.change_metrics(options.settings, metric_names());
   model.settings.change_goals(options.settings);
-  warn_of_idle_confidence(options.settings, model.settings);
+  warn_if_nothing_is_promised(options.settings, model.settings);
   find_recipe(model.settings.recipe).check_settings(model.settings, model.views);
   Workspace workspace(options, &model);
   if (const Names& lacking = workspace.unknown.classes; !lacking.empty()) {

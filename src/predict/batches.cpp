@@ -97,6 +97,10 @@ class Rounds {
       if (open.inquiry.wanted() != kNone) return;
       result.answer = open.inquiry.answer();
       result.answer->probabilities = Probabilities();
+      if (result.decision() == "defer") {
+        if (std::string why = open.inquiry.why_untested(); !why.empty())
+          result.errors.push_back(std::move(why));
+      }
     } catch (const Error& error) {
       result.errors.emplace_back(error.what());
     }

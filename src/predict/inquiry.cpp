@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "method/promise/deferring.h"
 #include "recipes/novelty/detector.h"
 
 namespace mvtta {
@@ -78,6 +79,11 @@ void Inquiry::do_without() {
   std::erase(seen_.available, wanted_);
   if (seen_.views.empty()) return start(kNone);
   wanted_ = model_->policy().next_view(seen_);
+}
+
+std::string Inquiry::why_untested() const {
+  const auto& policy = model_->selected().deferring;
+  return policy ? policy->why_untested(seen_, model_->views) : "";
 }
 
 Answer Inquiry::answer() const {

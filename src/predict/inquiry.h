@@ -28,6 +28,9 @@ class Inquiry {
 
   Answer answer() const;
 
+  // Empty, unless the model's promise does not cover a sample that lacks the views that this does.
+  std::string why_untested() const;
+
  private:
   void start(Index first);
 

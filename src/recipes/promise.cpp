@@ -30,6 +30,24 @@ nlohmann::json terms_of(const Promise& promise) {
           {"unknown_rate", promise.withheld}};
 }
 
+std::string what_data_lacks(const Promise& promise, const Certificate& certificate) {
+  if (certificate.groups == 0) {
+    return concat("no sample has the split \"val\", and the model may have been trained ",
+                  "on the others. Mark about ", certificate.groups_needed,
+                  " or more groups that it has not seen as \"val\"");
+  }
+  const std::string tested =
+      concat(certificate.groups, " held-out group", certificate.groups == 1 ? "" : "s");
+  if (certificate.groups_needed == 0) {
+    return concat("in ", tested, ", even the surest answers are wrong too often. With no ",
+                  "error at all, about ", fewest_groups(promise), " groups would do");
+  }
+  return concat("the data is too small. It has ", tested, ", and about ", certificate.groups_needed,
+                " groups like those would do, which takes ",
+                with_decimals(1.0 * certificate.groups_needed / certificate.groups, 1),
+                " times as much data");
+}
+
 }  // namespace
 
 void add_promise(Selection& selection, const Outputs& outputs, Subset samples,
@@ -56,24 +74,13 @@ void add_promise_results(const DeferringPolicy& policy, const Outputs& outputs, 
 
 std::string why_not_certified(const Promise& promise, const Certificate& certificate) {
   if (certificate.threshold) return "";
-  const std::string failure =
+  std::string text =
       concat("an error of at most ", 100 * promise.max_error, "% cannot be certified with ",
-             100 * promise.confidence, "% confidence, so every sample is deferred: ");
-  if (certificate.groups == 0) {
-    return concat(failure, "no sample has the split \"val\", and the model may have been trained ",
-                  "on the others. Mark about ", certificate.groups_needed,
-                  " or more groups that it has not seen as \"val\"");
-  }
-  const std::string tested =
-      concat(certificate.groups, " held-out group", certificate.groups == 1 ? "" : "s");
-  if (certificate.groups_needed == 0) {
-    return concat(failure, "in ", tested, ", even the surest answers are wrong too often. With no ",
-                  "error at all, about ", fewest_groups(promise), " groups would do");
-  }
-  return concat(failure, "the data is too small. It has ", tested, ", and about ",
-                certificate.groups_needed, " groups like those would do, which takes ",
-                with_decimals(1.0 * certificate.groups_needed / certificate.groups, 1),
-                " times as much data");
+             100 * promise.confidence,
+             "% confidence, so every sample is deferred: ", what_data_lacks(promise, certificate));
+  if (!certificate.error) return text;
+  return concat(text, ". With none deferred, ", as_percent(*certificate.error),
+                " of the held-out answers were wrong, which is no promise");
 }
 
 void warn_if_not_certified(const Model& model) {
@@ -82,7 +89,8 @@ void warn_if_not_certified(const Model& model) {
     warn("in the saved model, " + why_not_certified(policy->promise, policy->certificate));
 }
 
-void warn_of_idle_confidence(const Settings& given, const Settings& settings) {
+void warn_if_nothing_is_promised(const Settings& given, const Settings& settings) {
+  if (given.max_error == 1) warn("--max-error 1 means no promise. For 1%, write 0.01");
   warn_of_no_effect(given.confidence > 0 && settings.max_error == 0, "--confidence",
                     "without --max-error");
 }
@@ -95,9 +103,10 @@ void refuse_other_policy(const Model& model, const Settings& given) {
   const bool other_metric = !policy->metric.empty() && changed.metric != policy->metric;
   if (!other_metric && !given.tau) return;
   const std::string option = other_metric ? "--metric " + changed.metric : "--tau";
-  throw UsageError(concat("the model's --max-error was tested on the policy as it was saved, and ",
-                          option, " would change that. Give it to `mvtta select`, which tests ",
-                          "the promise again"));
+  throw UsageError(
+      concat("the model's --max-error was tested on the policy as it was saved, and ", option,
+             " would change that. Give it to `mvtta select`, which tests ",
+             "the promise again, or end the promise with `mvtta select --max-error 1`"));
 }
 
 nlohmann::json promise_json(const DeferringPolicy& policy) {

@@ -24,7 +24,7 @@ std::string why_not_certified(const Promise& promise, const Certificate& certifi
 void warn_if_not_certified(const Model& model);
 
 // `settings` are those that will be used, after the `given` ones were taken in.
-void warn_of_idle_confidence(const Settings& given, const Settings& settings);
+void warn_if_nothing_is_promised(const Settings& given, const Settings& settings);
 
 // A UsageError if the model has a promise, and the `given` options would change its policy.
 void refuse_other_policy(const Model& model, const Settings& given);

@@ -84,6 +84,7 @@ void Settings::change_metrics(const Settings& given, const Names& available) {
 void Settings::change_goals(const Settings& given) {
   if (given.unknown_rate) unknown_rate = given.unknown_rate;
   if (given.max_error > 0) max_error = given.max_error;
+  if (max_error == 1) max_error = confidence = 0;  // all may be wrong, which is no promise
   if (given.confidence > 0 && max_error > 0) confidence = given.confidence;
   if (!given.view_costs.empty()) view_costs = given.view_costs;
   tau = given.tau;

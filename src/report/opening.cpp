@@ -38,6 +38,11 @@ std::string promise_note(const Results& results) {
          "answers every sample.";
 }
 
+std::string first_seed_note(const Results& results) {
+  return concat("These figures are of seed ", results.seed, " alone, the first of ",
+                results.seeds.size(), ". The means over the seeds are further down.");
+}
+
 std::string header_line(const char* style, const std::string& text) {
   return element("p", {{"class", style}}, escaped(shortened(text, 10 * kLongestText))) + '\n';
 }
@@ -48,6 +53,7 @@ void add_result(Page& page, const Results& results) {
   std::string html = header_line("faint", setting(results));
   html += element("h1", {}, result_sentence(results));
   html += header_line("headline", headline(results));
+  if (results.seeds.size() > 1) html += header_line("note", first_seed_note(results));
   if (results.overall.threshold.set_by_hand())
     html += header_line("note", by_hand_sentence(results));
   if (results.overall.selective) html += header_line("note", promise_note(results));

@@ -1,5 +1,6 @@
 #include "report/promise.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/format.h"
@@ -69,6 +70,21 @@ Figure error_against_answered(const Results& results) {
   return {"error-against-answered", draw(plot), points_table(plot)};
 }
 
+std::string curve_caption(const SelectiveResult& result) {
+  return concat(
+      "A sample is answered if its probability reaches a threshold, so a stricter threshold lies "
+      "further left. ",
+      result.figures.tally.answered > 0
+          ? "The dot \"as chosen\" was set without the test labels, and leaves out samples that "
+            "were called unknown. No other point is promised."
+          : "The model answers no test sample, and no point of the curve is promised.");
+}
+
+Cell certified_cell(const SelectiveResult& result) {
+  if (result.certificates.size() == 1) return result.certified() ? "yes" : "no";
+  return concat(result.certified_count(), " of ", result.certificates.size(), " folds");
+}
+
 nlohmann::ordered_json certificates_json(const SelectiveResult& result) {
   nlohmann::ordered_json json = {{"max_error", result.promise.max_error},
                                  {"confidence", result.promise.confidence},
@@ -128,10 +144,9 @@ Table promise_by_seed(const Results& results) {
   for (Index i = 0; results.overall.selective && i < std::ssize(results.seeds); ++i) {
     const SelectiveResult& result = *results.seeds[i].selective;
     const Tally& tally = result.figures.tally;
-    table.rows.push_back({concat(results.seed + i),
-                          concat(result.certified_count(), " of ", result.certificates.size()),
+    table.rows.push_back({concat(results.seed + i), certified_cell(result),
                           percent_cell(tally.answered_share()),
-                          tally.answered > 0 ? percent_cell(tally.error()) : Cell(""),
+                          tally.answered > 0 ? percent_cell(tally.error()) : Cell("-", NAN),
                           decimal_cell(result.figures.mean_views)});
   }
   return table;
@@ -141,11 +156,7 @@ void add_promise_section(Page& page, const Results& results) {
   if (!results.overall.selective) return;
   page.section("The promised error rate");
   page.paragraph(concat(certificate_sentence(results), ". ", outcome_sentence(results), '.'));
-  page.figures(
-      {error_against_answered(results)},
-      "A sample is answered if its probability reaches a threshold, so a stricter "
-      "threshold lies further left. The dot \"as chosen\" was set without the test labels, "
-      "and leaves out samples that were called unknown. No other point is promised.");
+  page.figures({error_against_answered(results)}, curve_caption(*results.overall.selective));
   if (results.seeds.size() > 1)
     page.table("promise-by-seed", promise_by_seed(results), "Each seed certifies its own models.");
 }

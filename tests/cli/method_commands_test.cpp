@@ -125,3 +125,34 @@ TEST_CASE("no --out replaces what its command reads") {
   CHECK(shell.output("embed predictions.csv --weights tiny.safetensors --json")
             .starts_with(R"({"images": 121,)"));
 }
+
+TEST_CASE("--max-error 1 ends a saved promise") {
+  const Shell shell;
+  const std::string run = "run" + kData + " --metrics entropy --json";
+  const std::string plain = shell.output(run);
+  CHECK(shell.output(run + " --max-error 1") == plain);
+  shell.output(run + " --max-error 0.01 --confidence 0.8 --out results");
+  const std::string predict = "predict results 0_front.png --tau 9 --json";
+  CHECK(shell.refuses(predict, 2, "select --max-error 1"));
+  shell.output("select results/model . --max-error 1");
+  CHECK(shell.output("evaluate results/model . --json") == plain);
+  CHECK(shell.output(predict).find("defer") == std::string::npos);
+}
+
+TEST_CASE("a percentage is refused with the share to write") {
+  const Shell shell;
+  CHECK(shell.refuses("run . --max-error 5%", 2, "such as 0.05 for 5%"));
+  CHECK(shell.refuses("run . --max-error 1%", 2, "such as 0.01 for 1%"));
+  CHECK(shell.refuses("run . --confidence 95", 2, "such as 0.95 for 95%"));
+  CHECK(shell.refuses("run . --unknown-rate 60%", 2, "a share from 0 to 0.5"));
+}
+
+TEST_CASE("a report of seeds that certify nothing describes only what it shows") {
+  const Shell shell;
+  shell.output("run" + kData + " --metrics entropy --max-error 0.01 --seeds 2 --out results");
+  const std::string page = read_file(shell.folder.path() / "results/report.html");
+  CHECK(page.find("as chosen&quot;") == std::string::npos);
+  for (const char* text : {"no point of the curve", "<td>no</td>", "<th class=number>wrong among",
+                           "seed 0 alone", "held-out answers were wrong"})
+    CHECK_MESSAGE(page.find(text) != std::string::npos, text);
+}

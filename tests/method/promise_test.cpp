@@ -184,6 +184,7 @@ TEST_CASE("no number of groups would do where even the surest answers are wrong 
   for (Index i = 0; i < 300; ++i) crowd.add_group(1, i % 3 == 0 ? -4 : 4, 0);
   const Certificate certificate = crowd.certified({0.05, 0.9});
   CHECK((!certificate.threshold && certificate.groups_needed == 0));
+  CHECK(certificate.error == 100.0 / 300);
 }
 
 TEST_CASE("an unsure sample takes more views, and is deferred if they do not settle it") {

@@ -100,6 +100,17 @@ TEST_CASE_FIXTURE(AnsweringJob,
   CHECK(answers[1].answer.value().views_used == Names{"front"});
 }
 
+TEST_CASE_FIXTURE(AnsweringJob, "a row says which missing view makes a promise defer it") {
+  keep_model({.recipe = "adaptive", .unknown_rate = 0, .max_error = 0.9});
+  options.data = folder.write("new.csv",
+                              "path,view,sample\n0_side.png,side,a\n0_front.png,front,b\n0_side."
+                              "png,side,b\n0_top.png,top,b\n");
+  const std::vector<SampleAnswer> answers = job::predict_data(options);
+  CHECK(answers[0].decision() == "defer");
+  CHECK(joined(answers[0].errors).find("lack the view front") != std::string::npos);
+  CHECK(answers[1].errors.empty());
+}
+
 TEST_CASE_FIXTURE(AnsweringJob, "folders and patterns need no labels") {
   keep_model({.epochs = 1, .tau = -1});
   const Answer expected = job::predict_data(options)[0].answer.value();

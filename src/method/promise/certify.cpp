@@ -114,7 +114,7 @@ Certificate certify(const Policy& policy, const Outputs& outputs, const Subset& 
   const std::optional<double> threshold = lowest_passing_threshold(rules, promise);
   return {threshold, count_groups(outputs.set, samples),
           threshold ? 0 : estimate_groups_needed(rules, promise),
-          lacking_views(outputs.set, samples)};
+          lacking_views(outputs.set, samples), total(rules.by_group(0)).error()};
 }
 
 Index fewest_groups(const Promise& promise) {

@@ -49,6 +49,13 @@ Index DeferringPolicy::missed_view(const Seen& seen) const {
   return wanted;
 }
 
+std::string DeferringPolicy::why_untested(const Seen& seen, const Names& views) const {
+  const Index missed = certificate.threshold ? missed_view(seen) : kNone;
+  if (missed == kNone) return "";
+  return concat("the promise was not tested on samples that lack the view ", views[missed],
+                ", so this one is deferred");
+}
+
 bool DeferringPolicy::defers(const Seen& seen) const {
   return !is_sure(seen) || missed_view(seen) != kNone;
 }
@@ -66,9 +73,8 @@ Names DeferringPolicy::explain(const Seen& seen, const SampleSet& names) const {
     outcome = concat(", so ", names.views[next], " is taken all the same");
   } else if (!is_sure(seen)) {
     outcome = ". No view is left, so the sample is deferred";
-  } else if (const Index missed = missed_view(seen); missed != kNone) {
-    outcome = concat(". But the promise was not tested on samples that lack the view ",
-                     names.views[missed], ", so this one is deferred");
+  } else if (const std::string why = why_untested(seen, names.views); !why.empty()) {
+    outcome = ". But " + why;
   }
   steps.push_back(concat("The probability ", with_decimals(std::ranges::max(belief(seen)), 4),
                          is_sure(seen) ? " reaches" : " is below", " the promise's threshold, ",

@@ -23,6 +23,7 @@ struct Certificate {
   // Without a threshold: about how many such groups would do, or 0 if they err too often for that.
   Index groups_needed = 0;
   std::vector<Index> lacking_views;  // those that some of the tested samples lacked
+  std::optional<double> error;       // of the tested samples if none is deferred; it is not saved
 };
 
 // Follows another policy. Where that would answer with a probability below the threshold, it takes
@@ -39,6 +40,9 @@ class DeferringPolicy : public Policy {
   Names explain(const Seen& seen, const SampleSet& names) const override;
 
   const Policy& followed() const { return *policy_; }
+
+  // Empty, unless the sample lacks a view without which it is deferred however sure it is.
+  std::string why_untested(const Seen& seen, const Names& views) const;
 
   const Promise promise;
   const Certificate certificate;
