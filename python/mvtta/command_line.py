@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import reprlib
 import tempfile
 import textwrap
 import threading
@@ -54,7 +55,7 @@ def as_word(value: Any) -> bytes:
         value = int(value)
     word = os.fsencode(value if is_path(value) else str(value))
     if b"\0" in word:
-        raise UsageError(f"{value!r} holds a null character")
+        raise UsageError(f"{reprlib.repr(value)} holds a null character, so it is no path or name")
     return word
 
 

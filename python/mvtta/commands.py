@@ -25,6 +25,7 @@ from .errors import UsageError
 from .pictures import as_picture, listed
 from .results import Results, text_of
 from .tables import Table, read_table
+from .watching import warn
 
 
 @with_options_of("run")
@@ -162,4 +163,7 @@ def results_of(
         if "no_logits" in KEYWORDS[command]:
             options["no_logits"] = True  # they are large, and nobody would read them
     execute(command, arguments, options, scratch)
-    return Results(Path(os.fsdecode(options["out"])))
+    results = Results(Path(os.fsdecode(options["out"])))
+    if (selective := results.get("selective")) and not selective["certified"]:
+        warn("max_error is not certified, so samples are deferred: see results['selective']")
+    return results

@@ -37,7 +37,8 @@ def as_picture(image: Any, name: str, upright: bool = True) -> bytes | Pixels:
 def as_pixels(image: Any, name: str, upright: bool) -> Pixels:
     array = pil_values(image, name, upright) if is_pil_image(image) else as_array(image, name)
     if array.dtype.kind not in "biuf":
-        raise Error(f"{name} must be a path, a PIL image or an array, not {type(image).__name__}")
+        kind = f"an array of {array.dtype}" if array.ndim > 0 else type(image).__name__
+        raise Error(f"{name} must be a path, a PIL image or an array of numbers, not {kind}")
     levels = as_levels(channels_last(array, name), name)
     if levels.flags.c_contiguous and levels.flags.aligned:
         return levels

@@ -84,6 +84,11 @@ class MultiViewClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise Error(f"y has only one class, {classes[0]}")
         group_of = group_numbers(groups, len(features))
+        if groups is None and self.max_error is not None:
+            warn(
+                "fit got no groups, so max_error holds only if the samples are independent. "
+                "cross_validate passes them on with params={'groups': groups}"
+            )
 
         if not (kept := present[:, 0]).any():
             raise Error("no sample has the default view, which comes first")

@@ -1,6 +1,9 @@
 #include "dataset/logit_table.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "dataset/name_table.h"
 #include "dataset/numbering.h"
@@ -58,6 +61,17 @@ bool may_have_gaps(const std::string& name) {
   return metric != nullptr && metric->needs == Needs::kNudgedLogits;
 }
 
+// Whether every row lies from 0 to 1 and sums to 1, as far as a few decimals can tell.
+bool holds_probabilities(const LogitTable& table) {
+  const std::span<const double> all = table.logits;
+  for (std::size_t first = 0; first < all.size(); first += table.classes.size()) {
+    const auto row = all.subspan(first, table.classes.size());
+    const double sum = std::accumulate(row.begin(), row.end(), 0.0);
+    if (std::ranges::min(row) < 0 || std::abs(sum - 1) > 0.02) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 LogitTable read_logit_table(const fs::path& path, const DatasetSettings& settings) {
@@ -89,6 +103,11 @@ LogitTable read_logit_table(const fs::path& path, const DatasetSettings& setting
   static_cast<Catalog&>(table) = read_rows(csv, file, choices, number_columns, read_numbers);
   order_classes(table, logits.numbering, file);
   choose_table_views(table, settings.default_view, file);
+  if (holds_probabilities(table)) {
+    table.add_note(
+        "every row of logits sums to 1, as probabilities do. If they are, these figures are "
+        "wrong: give their logarithms");
+  }
   return table;
 }
 

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/error.h"
+#include "core/lists.h"
 #include "core/random.h"
 #include "jobs/jobs.h"
 #include "report/summary.h"
@@ -35,6 +36,19 @@ Results scored(const std::string& text, const Settings& settings = {}, Index fol
 }
 
 }  // namespace
+
+TEST_CASE("probabilities in place of logits are pointed out") {
+  const auto is_warned = [](const std::string& table) {
+    return joined(scored(table).notes()).find("logarithms") != std::string::npos;
+  };
+  CHECK(!is_warned(kTable));
+  CHECK(is_warned(R"(sample,label,view,split,logit:a,logit:b
+1,b,front,train,0.6,0.4
+1,b,side,train,0.1,0.9
+2,a,front,val,0.67,0.33
+3,b,front,test,0.3,0.7
+)"));
+}
 
 TEST_CASE("a column u:<name> is a metric") {
   const Results results = scored(kTable, {.metric = "mine"});

@@ -74,3 +74,11 @@ def test_wrong_features_are_named(rows):
     X[9, 1, 2] = np.nan
     with pytest.raises(ValueError, match=r"X\[9, 1, 2\] is NaN"):
         model.fit(X, y)
+
+
+def test_a_promise_that_may_not_hold_is_warned_of(rows):
+    X, y = rows
+    with pytest.warns(mvtta.MvttaWarning, match="no groups"):
+        MultiViewClassifier(max_error=0.2).fit(X, y)
+    with pytest.warns(mvtta.MvttaWarning, match="max_error is not certified"):
+        mvtta.score(X, y, max_error=0.001)
