@@ -10,6 +10,11 @@ set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
                             MVTTA_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 mvtta_expose(test_support tests/support support)
 
+# The long simulations would take minutes under a sanitizer, and shorter tests run the same code.
+if(MVTTA_SANITIZE)
+  set(test_options --test-suite-exclude=simulation)
+endif()
+
 # mvtta_test(FOLDER LIBRARIES...) defines test_FOLDER from the sources in tests/FOLDER.
 function(mvtta_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
@@ -17,7 +22,7 @@ function(mvtta_test folder)
   target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
   target_compile_options(test_${folder} PRIVATE -O0)  # quick to build; the work is in the layers
   add_dependencies(tests test_${folder})
-  add_test(NAME ${folder} COMMAND test_${folder})
+  add_test(NAME ${folder} COMMAND test_${folder} ${test_options})
 endfunction()
 
 foreach(layer core formats images weights_tools method dataset report)

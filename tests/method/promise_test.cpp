@@ -219,7 +219,8 @@ TEST_CASE("a sample that lacks a wanted view is answered only if tested samples 
   CHECK(defers({.available = {2}, .views = {1}, .logits = {sure}}, {1, 2}));  // no default view
 }
 
-TEST_CASE("over many draws of grouped errors, the promise fails no more often than it may") {
+TEST_CASE("over many draws of grouped errors, the promise fails no more often than it may" *
+          doctest::test_suite("simulation")) {
   const Promise promise = {0.2, 0.9};
   Random random(1);
   for (const GroupShape& shape : kGroupShapes) {
@@ -248,7 +249,8 @@ TEST_CASE("the promise fails too often where its assumptions do") {
   CHECK(simulate(rare, 125, {0.1, 0.9}, random).broken <= 0.1);
 }
 
-TEST_CASE("with sizes like patients', the promise fails too often only if the largest alone err") {
+TEST_CASE("with sizes like patients', the promise fails too often only if the largest alone err" *
+          doctest::test_suite("simulation")) {
   // Most have up to 7 samples, one in 14 has 8 to 12, and one in 52 has 18 to 20.
   const auto size = [](Random& dice) -> Index {
     const Index roll = dice.below(157);

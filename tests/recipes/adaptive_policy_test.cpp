@@ -172,7 +172,8 @@ TEST_CASE("rivals and the mean of the rest give the gain of the table that they 
   }
 }
 
-TEST_CASE("new data reaches a target that is assured, although many prices were tried") {
+TEST_CASE("new data reaches a target that is assured, although many prices were tried" *
+          doctest::test_suite("simulation")) {
   constexpr double kTarget = 0.86;  // one view gives 82%, and all three 95%
   constexpr Index kTrials = 100;
   Random random(1);

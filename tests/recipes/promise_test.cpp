@@ -81,7 +81,8 @@ Settings promising(const std::string& recipe, double max_error) {
 
 }  // namespace
 
-TEST_CASE("with heads that are trained on the same groups, the promise holds on new groups") {
+TEST_CASE("with heads that are trained on the same groups, the promise holds on new groups" *
+          doctest::test_suite("simulation")) {
   constexpr Index kDraws = 60;
   constexpr Index kKnown = 150;  // groups, beside the new ones that measure the true error
   constexpr Index kAll = 2000;
