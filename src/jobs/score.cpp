@@ -31,7 +31,7 @@ bool same_values(const std::vector<double>& ours, const std::vector<double>& the
 // A column that the options name by its whole title keeps that.
 std::string metric_of_column(const UncertaintyColumn& column, const Matrix& logits,
                              const Settings& settings) {
-  const std::string title = "u:" + column.name;
+  std::string title = "u:" + column.name;
   if (settings.metric == title || position_of(title, settings.metrics) >= 0) return title;
   const Metric* ours = find_metric(column.name);
   if (ours == nullptr) return policy_title(column.name) == column.name ? column.name : title;
